@@ -1,0 +1,97 @@
+"""What an engine is asked, what it answers and what it declares about itself."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Audio: TypeAlias = "NDArray[np.float32]"
+"""Mono samples between -1 and 1."""
+
+
+@dataclass(frozen=True)
+class EngineOptions:
+    """The one argument of an engine's constructor."""
+
+    model: str
+    """A hub repository or a folder."""
+    cache_dir: Path
+    device: Literal["cpu", "cuda"] = "cpu"
+    workers: int = 1
+    """How many threads will call `transcribe` at once."""
+    threads: int = 1
+    """How many cores each call may use."""
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """A session that asks for what the engine lacks is refused, or gets null where it asked for a result."""
+
+    sample_rate_hz: int = 16_000
+    max_audio_ms: int = 30_000
+    languages: frozenset[str] | None = None
+    """None if the engine accepts any code."""
+    prompts: bool = False
+    """Whether `Request.prompt` and `Request.hotwords` have an effect."""
+    beam_search: bool = False
+    confidence: bool = False
+    word_timestamps: bool = False
+    speakers: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """One utterance from its start, at the engine's sample rate."""
+
+    audio: Audio
+    utterance_id: str = ""
+    """The same for every request about one utterance."""
+    partial: bool = False
+    """The caller is still talking: the audio may stop mid-word, and speed matters more than accuracy."""
+    languages: tuple[str, ...] = ()
+    """The allowed languages: one sets it, several limit detection, none allows any."""
+    previous_language: str | None = None
+    """What the caller spoke last. It takes clear evidence to leave it."""
+    prompt: str = ""
+    hotwords: tuple[str, ...] = ()
+    beam_size: int | None = None
+    """None lets the engine choose what the language needs."""
+    word_timestamps: bool = False
+    chinese_script: Literal["simplified", "traditional"] = "simplified"
+    draft: str = ""
+    """The latest text for this utterance. It may make decoding faster and must not steer it."""
+    voice_probability: float | None = None
+    """How sure the VAD was of this utterance: evidence for telling words from noise."""
+
+
+@dataclass(frozen=True)
+class Word:
+    """Times count from the start of the request's audio in a transcript, and of the session in an event."""
+
+    text: str
+    """With its punctuation, without surrounding spaces."""
+    start_ms: int
+    end_ms: int
+    confidence: float | None = None
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """Empty text means that nobody spoke. None means that the engine cannot tell, or was not asked."""
+
+    text: str
+    language: str | None = None
+    confidence: float | None = None
+    words: tuple[Word, ...] | None = None
+    speaker: str | None = None
+
+
+class Engine(Protocol):
+    """A recognizer, constructed with `EngineOptions` and called from several threads."""
+
+    capabilities: Capabilities
+
+    def transcribe(self, request: Request) -> Transcript: ...
