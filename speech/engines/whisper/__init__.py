@@ -1,0 +1,1 @@
+"""Whisper: what both of its engines share, with one folder for each inference library."""

@@ -1,0 +1,54 @@
+"""The little that the Whisper engine needs from an inference library."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from ..interface import Audio
+from .vocabulary import Vocabulary
+
+CONTEXT_TOKENS = 448
+"""The most that the decoder holds, prompt included."""
+
+
+@dataclass(frozen=True)
+class Decoding:
+    tokens: tuple[int, ...]
+    """Text tokens only."""
+    log_probability: float
+    """The mean over the tokens."""
+    no_speech_probability: float
+    finished: bool
+    """False if it was stopped, by the limit or in a loop."""
+
+
+@dataclass(frozen=True)
+class Alignment:
+    boundaries: Sequence[int]
+    """The encoder position at which each token starts, then that at which the last one ends."""
+    probabilities: Sequence[float]
+
+
+class Encoded(Protocol):
+    """One utterance after the encoder. It belongs to one thread."""
+
+    @property
+    def approximate(self) -> bool:
+        """Whether an exact encoding could give another result."""
+        ...
+
+    def language_probabilities(self) -> dict[str, float]: ...
+
+    def decode(self, prompt: list[int], limit: int, beam_size: int, draft: Sequence[int] = ()) -> Decoding:
+        """At most `limit` tokens that follow `prompt`. A backend may use `draft` to get there sooner."""
+        ...
+
+    def align(self, task: list[int], tokens: Sequence[int]) -> Alignment:
+        """Times `tokens`, which are the start or the whole of the latest decoding."""
+        ...
+
+
+class Backend(Protocol):
+    vocabulary: Vocabulary
+
+    def encode(self, audio: Audio, exact: bool = False) -> Encoded: ...

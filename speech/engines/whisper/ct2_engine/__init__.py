@@ -1,0 +1,1 @@
+"""Whisper on faster-whisper's CTranslate2 runtime: the GPU engine."""

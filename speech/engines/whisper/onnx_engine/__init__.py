@@ -1,0 +1,1 @@
+"""Whisper on onnxruntime with sparse padding: the CPU engine."""

@@ -1,0 +1,89 @@
+"""Runs the converted graphs."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from onnxruntime import InferenceSession, SessionOptions
+
+from ...interface import Audio, EngineOptions
+from ..backend import Alignment, Decoding
+from ..engine import WhisperEngine
+from ..features import WINDOW_POSITIONS, LogMel, positions_of
+from ..models import onnx_folder
+from ..vocabulary import Vocabulary
+from . import search
+from .alignment import boundaries
+from .tree import TokenTree
+from .window import window
+
+
+class OnnxEngine(WhisperEngine):
+    def __init__(self, options: EngineOptions) -> None:
+        super().__init__(OnnxBackend(onnx_folder(options.model, options.cache_dir), options.threads))
+
+
+class OnnxBackend:
+    def __init__(self, folder: Path, threads: int) -> None:
+        self.vocabulary = Vocabulary(folder / "tokenizer.json")
+        self._log_mel = LogMel(np.load(folder / "mel_filters.npy"))
+        options = SessionOptions()
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.enable_mem_pattern = False  # It keeps a plan for each input shape, and few shapes recur.
+        self._encoder, self._decoder = (
+            InferenceSession(folder / name, options, ["CPUExecutionProvider"])
+            for name in ("encoder.onnx", "decoder.onnx")
+        )
+
+    def encode(self, audio: Audio, exact: bool = False) -> "OnnxEncoded":
+        kept = window(positions_of(audio), exact)
+        weights = {"log_weights": kept.log_weights}
+        mel = self._log_mel(audio, kept.convolved)
+        names = [output.name for output in self._encoder.get_outputs()]
+        outputs = self._encoder.run(
+            names, {"mel": mel, "sources": kept.sources, "positions": kept.positions} | weights
+        )
+        inputs = dict(zip(names, map(np.asarray, outputs), strict=True)) | weights
+        return OnnxEncoded(self._decoder, inputs, self.vocabulary, positions_of(audio))
+
+
+class OnnxEncoded:
+    def __init__(
+        self, decoder: InferenceSession, audio: dict[str, np.ndarray], vocabulary: Vocabulary, positions: int
+    ) -> None:
+        self.approximate = len(audio["log_weights"]) < WINDOW_POSITIONS
+        self._decoder = decoder
+        self._audio = audio
+        self._vocabulary = vocabulary
+        self._positions = positions
+        self._latest = search.Hypothesis()
+
+    def language_probabilities(self) -> dict[str, float]:
+        start, languages = self._vocabulary.start, self._vocabulary.languages
+        (opening,) = TokenTree(self._decoder, self._audio).grow([((), [start])])
+        scores = opening.control_scores[[token - start for token in languages.values()]]
+        odds = np.exp(scores - scores.max())
+        return dict(zip(languages, (odds / odds.sum()).tolist(), strict=True))
+
+    def decode(self, prompt: list[int], limit: int, beam_size: int, draft: Sequence[int] = ()) -> Decoding:
+        start, end = self._vocabulary.start, self._vocabulary.end
+        draft = draft[: limit - 1] if beam_size == 1 else ()
+        tree = TokenTree(self._decoder, self._audio)
+        predictions = tree.grow([((), [*prompt, *draft])], unwanted=prompt.index(start))
+        if beam_size == 1:
+            text = search.greedy(tree, predictions[-1 - len(draft) :], draft, limit, end)
+        else:
+            text = search.beam(tree, predictions[-1], beam_size, limit, end)
+        self._latest = text
+        no_speech = math.exp(predictions[0].control_scores[self._vocabulary.no_speech - start])
+        finished = text.tokens[-1] == end
+        return Decoding(text.tokens[:-1] if finished else text.tokens, text.mean, no_speech, finished)
+
+    def align(self, task: list[int], tokens: Sequence[int]) -> Alignment:
+        predictions = self._latest.predictions[: len(tokens) + 1]
+        starts = boundaries(np.stack([step.attention[:, : self._positions] for step in predictions]))
+        return Alignment(
+            [*starts, self._positions][: len(tokens) + 1], [math.exp(score) for score in self._latest.scores]
+        )

@@ -1,0 +1,109 @@
+"""Builds the encoder and decoder graphs straight from a checkpoint's weights."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+from onnx import TensorProto
+
+from ..checkpoint import Checkpoint
+from ..features import mel_filters
+from ..vocabulary import Vocabulary
+from .graph import Graph, RowwiseGraph
+
+
+def convert(checkpoint: Checkpoint, folder: Path) -> None:
+    shutil.copyfile(checkpoint.tokenizer_file, folder / "tokenizer.json")
+    np.save(folder / "mel_filters.npy", mel_filters(checkpoint.config["num_mel_bins"]))
+    _encoder(checkpoint).save(folder / "encoder.onnx")
+    _decoder(checkpoint, Vocabulary(checkpoint.tokenizer_file)).save(folder / "decoder.onnx")
+
+
+def _encoder(checkpoint: Checkpoint) -> Graph:
+    """From features and a `Window` to the keys and values of every decoder layer's cross-attention."""
+    config, graph = checkpoint.config, Graph(checkpoint)
+    op = graph.op
+    mel = graph.input("mel", np.float32, 1, config["num_mel_bins"], "frames")
+    sources = graph.input("sources", np.int64, "positions")
+    positions = graph.input("positions", np.int64, "positions")
+    log_weights = graph.input("log_weights", np.float32, "positions")
+
+    x = op("Gelu", op("Conv", mel, *graph.parameters("encoder.conv1"), pads=[1, 1]))
+    x = op("Gelu", op("Conv", x, *graph.parameters("encoder.conv2"), pads=[1, 1], strides=[2]))
+    x = op("Gather", op("Transpose", x, perm=[0, 2, 1]), sources, axis=1)
+    x = op("Add", x, op("Gather", checkpoint["encoder.embed_positions.weight"], positions))
+    count = op("Shape", positions)
+    bias = op("Expand", log_weights, op("Concat", [1, 1], count, count, axis=0))
+    for index in range(config["encoder_layers"]):
+        layer = f"encoder.layers.{index}"
+        inputs = (*graph.queries_keys_values(x, layer), "", "", bias)
+        attended = op("MultiHeadAttention", *inputs, num_heads=config["encoder_attention_heads"])
+        x = graph.feed_forward(op("Add", x, graph.linear(attended, f"{layer}.self_attn.out_proj")), layer)
+    x = graph.norm(x, "encoder.layer_norm")
+
+    heads = config["decoder_attention_heads"]
+    for index in range(config["decoder_layers"]):
+        for name, order in (("keys", [1, 2, 0]), ("values", [1, 0, 2])):
+            projected = graph.linear(x, f"decoder.layers.{index}.encoder_attn.{name[0]}_proj")
+            by_head = op("Reshape", projected, [-1, heads, config["d_model"] // heads])
+            graph.output(f"audio_{name}_{index}", op("Transpose", by_head, perm=order))
+    return graph
+
+
+def _decoder(checkpoint: Checkpoint, vocabulary: Vocabulary) -> Graph:
+    """Adds tokens to a `TokenTree`, and predicts what follows the `wanted` ones."""
+    config, graph = checkpoint.config, RowwiseGraph(checkpoint)
+    op = graph.op
+    heads = config["decoder_attention_heads"]
+    size = config["d_model"] // heads
+    tokens = graph.input("tokens", np.int64, 1, "new")
+    depths = graph.input("depths", np.int64, "new")
+    mask = graph.input("mask", np.float32, 1, 1, "new", "all")
+    wanted = graph.input("wanted", np.int64, "wanted")
+    log_weights = graph.input("log_weights", np.float32, "positions")
+
+    embeddings = checkpoint["decoder.embed_tokens.weight"].astype(np.float16)
+    x = op("Cast", op("Gather", embeddings, tokens), to=TensorProto.FLOAT)
+    x = op("Add", x, op("Gather", checkpoint["decoder.embed_positions.weight"], depths))
+    caches, alignment = {}, []
+    for index in range(config["decoder_layers"]):
+        layer = f"decoder.layers.{index}"
+        names = (f"keys_{index}", f"values_{index}")
+        past = [graph.input(f"past_{name}", np.float32, 1, heads, "past", size) for name in names]
+        inputs = (*graph.queries_keys_values(x, layer), "", "", mask, *past)
+        attended, *present = graph.ops(3, "MultiHeadAttention", *inputs, num_heads=heads)
+        caches.update(zip(names, present, strict=True))
+        x = op("Add", x, graph.linear(attended, f"{layer}.self_attn.out_proj"))
+
+        # Written out, because word times are read from the attention weights.
+        keys = graph.input(f"audio_keys_{index}", np.float32, heads, size, "positions")
+        values = graph.input(f"audio_values_{index}", np.float32, heads, "positions", size)
+        scaled = (part * size**-0.5 for part in graph.parameters(f"{layer}.encoder_attn.q_proj"))
+        queries = graph.product(graph.norm(x, f"{layer}.encoder_attn_layer_norm"), *scaled)
+        queries = op("Transpose", op("Reshape", queries, [-1, heads, size]), perm=[1, 0, 2])
+        attention = op("Softmax", op("Add", op("MatMul", queries, keys), log_weights))
+        attended = op("Transpose", op("MatMul", attention, values), perm=[1, 0, 2])
+        attended = op("Reshape", attended, [1, -1, heads * size])
+        x = graph.feed_forward(op("Add", x, graph.linear(attended, f"{layer}.encoder_attn.out_proj")), layer)
+        if aligned := [head for at, head in checkpoint.alignment_heads if at == index]:
+            alignment.append(op("Gather", attention, aligned))
+
+    x = op("Gather", op("Squeeze", graph.norm(x, "decoder.layer_norm"), [0]), wanted)
+    _predict(graph, x, vocabulary)
+    graph.output("attention", op("Gather", op("Concat", *alignment, axis=0), wanted, axis=1))
+    for name, cache in caches.items():
+        graph.output(name, cache)
+    return graph
+
+
+def _predict(graph: RowwiseGraph, x: str, vocabulary: Vocabulary) -> None:
+    op = graph.op
+    weight = graph.checkpoint.output_weight[: vocabulary.no_timestamps]
+    scores = op("LogSoftmax", graph.product(x, weight, np.zeros(len(weight), np.float32)))
+    # Banned after the softmax, so that a wish to write "[Music]" shows as low confidence.
+    banned = np.zeros(len(weight), np.float32)
+    banned[[*vocabulary.annotations(), *range(vocabulary.start, len(weight))]] = -np.inf
+    best_scores, best = graph.ops(2, "TopK", op("Add", scores, banned), [8])
+    graph.output("candidates", best)
+    graph.output("scores", best_scores)
+    graph.output("control_scores", op("Slice", scores, [vocabulary.start], [len(weight)], [1]))

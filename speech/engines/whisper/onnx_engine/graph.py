@@ -1,0 +1,92 @@
+"""A small builder for ONNX graphs of transformer layers."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from ..checkpoint import Checkpoint
+
+_CONTRIB = "com.microsoft"
+_CONTRIB_OPERATORS = {"DynamicQuantizeMatMul", "Gelu", "MatMulNBits", "MultiHeadAttention"}
+_BLOCK = 128
+
+Value = str | np.ndarray | list[int]
+"""The name of a value in the graph, or a constant."""
+
+
+class Graph:
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint = checkpoint
+        self._graph = onnx.GraphProto(name="whisper")
+
+    def input(self, name: str, dtype: type, *shape: int | str) -> str:
+        element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        self._graph.input.append(helper.make_tensor_value_info(name, element, shape))
+        return name
+
+    def output(self, name: str, value: str) -> None:
+        self._graph.node.append(helper.make_node("Identity", [value], [name]))
+        self._graph.output.append(helper.make_empty_tensor_value_info(name))
+
+    def op(self, operator: str, *inputs: Value, **attributes: Any) -> str:
+        return self.ops(1, operator, *inputs, **attributes)[0]
+
+    def ops(self, results: int, operator: str, *inputs: Value, **attributes: Any) -> list[str]:
+        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
+        outputs = [f"{operator}_{len(self._graph.node)}_{index}" for index in range(results)]
+        domain = _CONTRIB if operator in _CONTRIB_OPERATORS else ""
+        self._graph.node.append(helper.make_node(operator, names, outputs, domain=domain, **attributes))
+        return outputs
+
+    def constant(self, value: np.ndarray | list[int]) -> str:
+        name = f"constant_{len(self._graph.initializer)}"
+        array = np.array(value, np.int64) if isinstance(value, list) else value
+        self._graph.initializer.append(numpy_helper.from_array(array, name))
+        return name
+
+    def parameters(self, layer: str) -> tuple[np.ndarray, np.ndarray]:
+        return self.checkpoint.linear(layer)
+
+    def norm(self, x: str, layer: str) -> str:
+        return self.op("LayerNormalization", x, *self.parameters(layer), epsilon=1e-5)
+
+    def linear(self, x: str, *layers: str) -> str:
+        return self.product(x, *self.checkpoint.linear(*layers))
+
+    def product(self, x: str, weight: np.ndarray, bias: np.ndarray) -> str:
+        """In 8 bits with one scale for the whole input: the fastest for many rows."""
+        scale = np.maximum(np.abs(weight).max(axis=1), 1e-12) / 127
+        quantized = np.round(weight.T / scale).astype(np.int8)
+        return self.op("DynamicQuantizeMatMul", x, quantized, scale, "", bias)
+
+    def queries_keys_values(self, x: str, layer: str) -> list[str]:
+        x = self.norm(x, f"{layer}.self_attn_layer_norm")
+        joined = self.linear(x, *(f"{layer}.self_attn.{part}_proj" for part in "qkv"))
+        return self.ops(3, "Split", joined, axis=-1, num_outputs=3)
+
+    def feed_forward(self, x: str, layer: str) -> str:
+        hidden = self.op("Gelu", self.linear(self.norm(x, f"{layer}.final_layer_norm"), f"{layer}.fc1"))
+        return self.op("Add", x, self.linear(hidden, f"{layer}.fc2"))
+
+    def save(self, path: Path) -> None:
+        versions = [helper.make_opsetid("", 18), helper.make_opsetid(_CONTRIB, 1)]
+        model = helper.make_model(self._graph, opset_imports=versions, ir_version=9)
+        onnx.save(model, path, save_as_external_data=True, location=f"{path.stem}.weights")
+
+
+class RowwiseGraph(Graph):
+    """Quantizes each row by itself, so a token's result does not depend on the others in its pass."""
+
+    def product(self, x: str, weight: np.ndarray, bias: np.ndarray, bits: int = 8) -> str:
+        outputs, inputs = weight.shape
+        blocks = weight.reshape(outputs, -1, _BLOCK)
+        zero = 1 << bits - 1
+        scale = np.maximum(np.abs(blocks).max(axis=2), 1e-12) / (zero - 1)
+        quantized = (np.round(blocks / scale[..., None]) + zero).astype(np.uint8)
+        if bits == 4:
+            quantized = quantized[..., ::2] | quantized[..., 1::2] << 4
+        shape = {"K": inputs, "N": outputs, "bits": bits, "block_size": _BLOCK}
+        return self.op("MatMulNBits", x, quantized, scale, "", "", bias, **shape, accuracy_level=4)

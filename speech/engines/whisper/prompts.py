@@ -1,0 +1,34 @@
+"""The text that Whisper takes for what came before the utterance."""
+
+from ..interface import Request
+from .text import in_script
+from .vocabulary import Vocabulary
+
+HOTWORD_TOKENS = 96
+PROMPT_TOKENS = 96
+_MAX_TOKEN_CHARACTERS = 16
+CHINESE_STYLE = "好的，请说。"
+"""Whisper continues in the script and punctuation that it is shown."""
+
+
+def build_prompt(vocabulary: Vocabulary, request: Request, language: str) -> list[int]:
+    """The first hotwords and the end of the prompt that fit, then the task."""
+    context = _hotwords(vocabulary, request.hotwords, language) + _ending(vocabulary, request.prompt)
+    if language == "zh" and not request.prompt:
+        context += vocabulary.encode(in_script(CHINESE_STYLE, request.chinese_script))
+    return ([vocabulary.previous, *context] if context else []) + vocabulary.task(language)
+
+
+def _hotwords(vocabulary: Vocabulary, hotwords: tuple[str, ...], language: str) -> list[int]:
+    comma, stop = map(vocabulary.encode, "，。" if language == "zh" else ",.")
+    tokens: list[int] = []
+    for hotword in filter(None, map(str.strip, hotwords[:HOTWORD_TOKENS])):
+        entry = vocabulary.encode(f" {hotword}" if hotword[0].isascii() else hotword) + comma
+        if len(tokens) + len(entry) <= HOTWORD_TOKENS:
+            tokens += entry
+    return tokens[: -len(comma)] + stop if tokens else []
+
+
+def _ending(vocabulary: Vocabulary, prompt: str) -> list[int]:
+    ending = prompt.strip()[-PROMPT_TOKENS * _MAX_TOKEN_CHARACTERS :]
+    return vocabulary.encode(f" {ending}")[-PROMPT_TOKENS:] if ending else []
