@@ -1,0 +1,75 @@
+"""Runs a CTranslate2 model on the full window, since it takes no attention bias for a sparse one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import ctranslate2
+import numpy as np
+
+from ...interface import Audio, EngineOptions
+from ..backend import CONTEXT_TOKENS, Alignment, Decoding
+from ..engine import WhisperEngine
+from ..features import WINDOW_POSITIONS, LogMel, mel_filters, positions_of
+from ..models import ct2_folder
+from ..vocabulary import Vocabulary
+
+
+class FasterWhisperEngine(WhisperEngine):
+    def __init__(self, options: EngineOptions) -> None:
+        super().__init__(Ct2Backend(options))
+
+
+class Ct2Backend:
+    def __init__(self, options: EngineOptions) -> None:
+        folder = ct2_folder(options.model, options.cache_dir)
+        library: Any = ctranslate2  # Its compiled classes have no type stubs.
+        wanted = "float16" if options.device == "cuda" else "int8"
+        self.model = library.models.Whisper(
+            str(folder),
+            options.device,
+            compute_type=wanted if wanted in library.get_supported_compute_types(options.device) else "auto",
+            inter_threads=options.workers,
+            intra_threads=options.threads,
+        )
+        self.vocabulary = Vocabulary(folder / "tokenizer.json")
+        control = range(self.vocabulary.start, self.vocabulary.no_timestamps + 1)
+        self.banned = [*self.vocabulary.annotations(), *control]
+        self._log_mel = LogMel(mel_filters(self.model.n_mels))
+        self._storage = library.StorageView.from_array
+
+    def encode(self, audio: Audio, exact: bool = False) -> "Ct2Encoded":
+        output = self.model.encode(self._storage(self._log_mel(audio, WINDOW_POSITIONS)))
+        return Ct2Encoded(self, output, positions_of(audio))
+
+
+class Ct2Encoded:
+    approximate = False
+
+    def __init__(self, backend: Ct2Backend, output: Any, positions: int) -> None:
+        self._backend = backend
+        self._output = output
+        self._positions = positions
+
+    def language_probabilities(self) -> dict[str, float]:
+        (heard,) = self._backend.model.detect_language(self._output)
+        return {token[2:-2]: probability for token, probability in heard}
+
+    def decode(self, prompt: list[int], limit: int, beam_size: int, draft: Sequence[int] = ()) -> Decoding:
+        limit = min(limit, CONTEXT_TOKENS // 2)
+        (result,) = self._backend.model.generate(
+            self._output,
+            [prompt],
+            beam_size=beam_size,
+            max_length=limit + max(limit, len(prompt) - 1),  # At most half of it is generated.
+            suppress_tokens=self._backend.banned,
+            return_scores=True,
+            return_no_speech_prob=True,
+        )
+        tokens = tuple(token for token in result.sequences_ids[0] if token < self._backend.vocabulary.end)
+        return Decoding(tokens, result.scores[0], result.no_speech_prob, len(tokens) < limit)
+
+    def align(self, task: list[int], tokens: Sequence[int]) -> Alignment:
+        (result,) = self._backend.model.align(self._output, task[:-1], [list(tokens)], 2 * self._positions)
+        steps, positions = np.array(result.alignments).T
+        starts = positions[np.searchsorted(steps, np.arange(len(tokens) + 1)).clip(max=len(steps) - 1)]
+        return Alignment(starts.clip(0).tolist(), result.text_token_probs)
