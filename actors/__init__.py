@@ -1,0 +1,1 @@
+"""The Ray side: session actors, their directory and the transcriber pool."""

@@ -1,0 +1,27 @@
+"""The `auricle` command. Each command imports what it needs when it runs, so that help is quick."""
+
+import typer
+
+from ..speech.errors import AuricleError
+from .console import print_error
+from .profiles import profiles
+from .serve import serve
+from .stream import stream
+from .transcribe import transcribe
+
+app = typer.Typer(
+    help="A self-hosted speech front end for voice agents.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (serve, stream, transcribe, profiles):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except AuricleError as error:
+        print_error(error.message)
+        raise SystemExit(1) from None

@@ -1,0 +1,1 @@
+"""Starting Ray, and running the application on it."""

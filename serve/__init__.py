@@ -1,0 +1,1 @@
+"""The HTTP and WebSocket side: one thin adapter for each wire protocol."""

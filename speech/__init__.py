@@ -1,0 +1,1 @@
+"""The speech library: everything that needs neither Ray nor HTTP."""

@@ -1,0 +1,145 @@
+"""How a protocol adapter talks to a session: audio in batches, events as they happen."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
+from contextlib import suppress
+from typing import Any, Self
+
+from ray.actor import ActorHandle
+from ray.exceptions import RayActorError, RayTaskError
+from ray.serve.handle import DeploymentHandle
+
+from ..speech.contract import MAX_FRAME_MS, Frame
+from ..speech.errors import AuricleError
+from ..speech.events import Ack, AnyEvent, AudioStats, Closed, Opened
+from ..speech.messages import Control, Open
+from ..speech.session import Frames, Input
+from ..speech.session.machine import BATCH_MS
+from .live import Receipt, Remains
+from .session import SessionEnded
+
+MAX_BATCH_FRAMES = 500
+MAX_BATCH_BYTES = 1 << 20
+MAX_HOLD_S = 0.12  # When frames stop, those gathered go on after this long.
+_background: set[asyncio.Task[None]] = set()
+
+
+class Connection:
+    """One epoch of one session. An actor call costs far more than a frame, so frames travel together."""
+
+    def __init__(self, directory: DeploymentHandle, host: ActorHandle | Remains, opened: Opened) -> None:
+        self.opened = opened
+        self.ack = opened.ack
+        self.on_ack: Callable[[Ack], Awaitable[None]] | None = None
+        self._directory = directory
+        self._host = host
+        self._batch: list[Frame] = []
+        self._gathered_ms = 0.0
+        self._gathered_bytes = 0
+        self._wanted_ms: float = BATCH_MS
+        self._in_order = asyncio.Lock()
+        self._hold: asyncio.TimerHandle | None = None
+
+    @classmethod
+    async def open(cls, directory: DeploymentHandle, request: Open) -> Self:
+        return cls(directory, *await unwrap(directory.open.remote(request)))
+
+    @classmethod
+    async def attach(
+        cls, directory: DeploymentHandle, session_id: str, token: str, *, resume_from: int | None = None
+    ) -> Self:
+        """Joins the session's present epoch, or with a cursor to resume from, begins the next."""
+        host = await unwrap(directory.find.remote(session_id, token))
+        if not isinstance(host, Remains):
+            with suppress(SessionEnded):
+                if resume_from is None:
+                    return cls(directory, host, await unwrap(host.describe.remote(session_id)))
+                return cls(directory, host, await unwrap(host.resume.remote(session_id, resume_from)))
+            host = await unwrap(directory.find_remains.remote(session_id, token))
+        return cls(directory, host, host.opened)
+
+    async def send(self, frames: Iterable[Frame]) -> None:
+        """Waits while the session cannot take more."""
+        try:
+            for frame in frames:
+                self._batch.append(frame)
+                self._gathered_ms += frame.duration_ms
+                self._gathered_bytes += len(frame.payload)
+                full = len(self._batch) >= MAX_BATCH_FRAMES or self._gathered_bytes >= MAX_BATCH_BYTES
+                if full or self._gathered_ms >= MAX_FRAME_MS:
+                    await self.flush()
+        finally:
+            if self._batch and not self._hold:
+                self._hold = asyncio.get_running_loop().call_later(
+                    MAX_HOLD_S, lambda: _in_background(self.flush())
+                )
+        if self._batch and self._gathered_ms >= self._wanted_ms:
+            await self.flush()
+
+    async def flush(self, *messages: Control) -> None:
+        """Hands over the gathered audio, then `messages`."""
+        async with self._in_order:
+            if self._hold:
+                self._hold.cancel()
+            inputs: list[Input] = [Frames(self._batch), *messages] if self._batch else [*messages]
+            self._batch, self._gathered_ms, self._gathered_bytes, self._hold = [], 0, 0, None
+            receipt: Receipt | None = await self._call("feed", self.opened.epoch, inputs) if inputs else None
+            if receipt:
+                self.ack, self._wanted_ms = receipt.ack, receipt.batch_ms
+                if self.on_ack:
+                    await self.on_ack(receipt.ack)
+
+    async def events(self, cursor: int = 0) -> AsyncIterator[list[AnyEvent]]:
+        """The events after `cursor` in batches, to the last. An empty batch marks a quiet while."""
+        while (events := await self._call("events", self.opened.epoch, cursor)) is not None:
+            yield events
+            if events and isinstance(events[-1], Closed):
+                return
+            cursor += len(events)
+        assert isinstance(self._host, Remains)
+        yield self._host.log.after(cursor)
+
+    async def stats(self) -> dict[str, AudioStats]:
+        if stats := await self._call("stats"):
+            return stats
+        assert isinstance(self._host, Remains)
+        return self._host.stats
+
+    def disconnect(self) -> None:
+        """Leaves the session to be resumed. It does not wait, since the adapter may have been cancelled."""
+        self.on_ack = None
+        _in_background(self._disconnect())
+
+    async def _disconnect(self) -> None:
+        await self.flush()
+        await self._call("disconnect", self.opened.epoch)
+
+    async def _call(self, method: str, *arguments: Any) -> Any:
+        """None once the session has ended."""
+        session_id = self.opened.session_id
+        if not isinstance(self._host, Remains):
+            with suppress(SessionEnded):
+                return await unwrap(getattr(self._host, method).remote(session_id, *arguments))
+            self._host = await unwrap(self._directory.find_remains.remote(session_id, self.opened.token))
+        return None
+
+
+async def unwrap(call: Awaitable[Any]) -> Any:
+    """Awaits a remote call, and raises its errors without Ray's wrapping."""
+    try:
+        return await call
+    except RayTaskError as wrapped:
+        error: BaseException = wrapped
+        while isinstance(error, RayTaskError):
+            error = error.cause
+        raise error from None
+    except RayActorError:
+        raise AuricleError("session_lost", "The process that held the session has died.") from None
+
+
+def _in_background(work: Coroutine[Any, Any, None]) -> None:
+    """For work whose failure, if the client is still there, reaches it through `events` too."""
+    task = asyncio.create_task(work)
+    _background.add(task)
+    task.add_done_callback(_background.discard)
+    task.add_done_callback(lambda task: task.cancelled() or task.exception())

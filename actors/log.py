@@ -1,0 +1,32 @@
+"""A session's latest events, kept so that a client can catch up."""
+
+from collections import deque
+from itertools import islice
+
+from ..speech.errors import AuricleError
+from ..speech.events import AnyEvent
+
+KEPT_EVENTS = 4_096
+
+
+class EventLog:
+    def __init__(self) -> None:
+        self._events: deque[AnyEvent] = deque(maxlen=KEPT_EVENTS)
+
+    def __len__(self) -> int:
+        return len(self._events)
+
+    @property
+    def cursor(self) -> int:
+        return self._events[-1].cursor if self._events else 0
+
+    def append(self, event: AnyEvent) -> None:
+        self._events.append(event)
+
+    def after(self, cursor: int) -> list[AnyEvent]:
+        missed = self.cursor - cursor
+        if missed < 0:
+            raise AuricleError("bad_cursor", f"There is no event {cursor}: the last one is {self.cursor}.")
+        if missed > len(self._events):
+            raise AuricleError("bad_cursor", f"Event {cursor + 1} is gone: the last {KEPT_EVENTS} are kept.")
+        return list(islice(reversed(self._events), missed))[::-1]

@@ -1,0 +1,90 @@
+"""The actor that hosts one session at a time."""
+
+import asyncio
+
+from ray.serve.handle import DeploymentHandle
+
+from ..speech.engines import Capabilities
+from ..speech.events import AnyEvent, AudioStats, CloseReason, Opened
+from ..speech.jobs import Job, Result
+from ..speech.messages import Open
+from ..speech.profiles import Library
+from ..speech.session import End, Input, Session
+from ..speech.turns.silero import Silero
+from .live import LiveSession, Receipt, Remains, now_ms
+
+
+class SessionEnded(Exception):
+    """The directory has what remains of it."""
+
+
+class SessionActor:
+    """Every call names its session, so a late call cannot reach the next caller's."""
+
+    def __init__(
+        self, transcriber: DeploymentHandle, library: Library, resume_window_s: float, idle_s: float
+    ) -> None:
+        self._transcriber = transcriber
+        self._library = library
+        self._resume_window_s = resume_window_s
+        self._idle_s = idle_s
+        self._engine = Capabilities()
+        self._sessions: dict[str, LiveSession] = {}
+
+    async def warm_up(self) -> None:
+        """Pays for the VAD model and the route to the transcriber before a caller has to."""
+        Silero()
+        self._engine = await self._transcriber.capabilities.remote()
+
+    async def open(self, session_id: str, token: str, request: Open) -> Opened:
+        machine = Session(session_id, request, self._library, self._engine, now_ms())
+        opened = Opened(
+            session_id=session_id,
+            token=token,
+            contract=machine.contract,
+            ack=machine.ack,
+            resume_window_s=self._resume_window_s,
+        )
+        self._sessions[session_id] = LiveSession(machine, opened, self._transcribe, self._idle_s)
+        return opened
+
+    async def finish(self, session_id: str) -> Remains:
+        """Returns when the session has ended, leaving nothing of it here."""
+        try:
+            return await self._find(session_id).remains
+        finally:
+            del self._sessions[session_id]
+
+    async def describe(self, session_id: str) -> Opened:
+        return self._find(session_id).opened
+
+    async def stats(self, session_id: str) -> dict[str, AudioStats]:
+        return self._find(session_id).machine.stats
+
+    async def resume(self, session_id: str, cursor: int) -> Opened:
+        return self._find(session_id).resume(cursor)
+
+    async def feed(self, session_id: str, epoch: int, inputs: list[Input]) -> Receipt:
+        return await self._find(session_id).feed(epoch, inputs)
+
+    async def events(self, session_id: str, epoch: int, cursor: int) -> list[AnyEvent]:
+        return await self._find(session_id).events(epoch, cursor)
+
+    async def disconnect(self, session_id: str, epoch: int) -> None:
+        self._find(session_id).disconnect(epoch)
+
+    async def end(self, session_id: str, reason: CloseReason) -> None:
+        self._find(session_id).handle(End(reason))
+
+    def _find(self, session_id: str) -> LiveSession:
+        if session_id not in self._sessions:
+            raise SessionEnded
+        return self._sessions[session_id]
+
+    async def _transcribe(self, job: Job) -> Result:
+        response = self._transcriber.run.remote(job)
+        try:
+            return await response
+        except asyncio.CancelledError:
+            response.cancel()
+            raise

@@ -1,0 +1,30 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+Config = Annotated[Path | None, Option(envvar="AURICLE_CONFIG", help="A TOML file of settings.")]
+Model = Annotated[
+    str | None, Option(help="A hub name or a folder. Default: whisper-small, or large-v3-turbo on a GPU.")
+]
+Engine = Annotated[str | None, Option(help="onnx, faster-whisper or package.module:Class.")]
+Device = Annotated[Literal["auto", "cpu", "cuda"] | None, Option()]
+ProfilesDir = Annotated[Path | None, Option(help="A folder of your own profiles.")]
+VadProfile = Annotated[str | None, Option(help="See `auricle profiles`.")]
+TranscriptionProfile = Annotated[str | None, Option(help="See `auricle profiles`.")]
+Language = Annotated[
+    list[str] | None, Option("--language", "-l", help="A code such as en or zh-TW, several, or auto.")
+]
+Prompt = Annotated[str | None, Option(help="Text that sets the topic and the style.")]
+Hotwords = Annotated[list[str] | None, Option("--hotword", help="A name or term to favour. Repeatable.")]
+
+
+def transcription_changes(
+    languages: list[str] | None, prompt: str | None, hotwords: list[str] | None
+) -> dict[str, Any]:
+    from ..speech.profiles import language_settings
+
+    given = {"prompt": prompt, "hotwords": hotwords}
+    return language_settings(languages or ()) | {name: value for name, value in given.items() if value}

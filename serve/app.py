@@ -1,0 +1,66 @@
+"""The Ray Serve application: ingress, session directory and transcriber."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
+from ray import serve
+from ray.serve.handle import DeploymentHandle
+
+from ..actors.directory import SessionDirectory
+from ..actors.transcriber import Transcriber
+from ..speech.errors import AuricleError
+from ..speech.profiles import Library
+from ..speech.settings import Settings
+from . import native_http, native_socket, operations
+from .access import AccessControl
+from .errors import error_response
+
+APP_NAME = "auricle"
+# Serve's own queue is first come, first served, so everything passes it; the limits are ours.
+UNQUEUED = 10_000
+QUIET = {"log_level": "WARNING", "enable_access_log": False}
+
+
+def build_api(settings: Settings, library: Library, directory: DeploymentHandle) -> FastAPI:
+    api = FastAPI(title="Auricle", version=version("auricle"), redoc_url=None)
+    api.state.settings, api.state.library, api.state.directory = settings, library, directory
+    for adapter in (native_socket, native_http, operations):
+        api.include_router(adapter.router)
+
+    @api.exception_handler(AuricleError)
+    async def explain(_: Request, error: AuricleError) -> Response:
+        return error_response(error)
+
+    api.add_middleware(AccessControl, settings)
+    api.add_middleware(
+        CORSMiddleware, allow_origins=settings.allowed_origins, allow_methods=["*"], allow_headers=["*"]
+    )
+    return api
+
+
+@serve.ingress()
+class Ingress:
+    def __init__(self, settings: Settings, library: Library, directory: DeploymentHandle) -> None:
+        self._api = build_api(settings, library, directory)
+
+    def __serve_build_asgi_app__(self) -> FastAPI:
+        return self._api
+
+
+def build_app(settings: Settings, library: Library, *, gpus: float = 0) -> serve.Application:
+    def deployment(target: type, gpus: float = 0) -> serve.Deployment:
+        return serve.deployment(
+            name=target.__name__,
+            max_ongoing_requests=UNQUEUED,
+            ray_actor_options={"num_cpus": 0, "num_gpus": gpus},
+            logging_config=QUIET,
+        )(target)
+
+    transcriber = deployment(Transcriber, gpus).bind(settings)
+    directory = deployment(SessionDirectory).bind(settings, library, transcriber)
+    return deployment(Ingress).bind(settings, library, directory)
+
+
+async def drain(timeout_s: float) -> None:
+    await serve.get_deployment_handle(SessionDirectory.__name__, APP_NAME).drain.remote(timeout_s)

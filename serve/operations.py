@@ -1,0 +1,37 @@
+"""Endpoints about the server itself."""
+
+import asyncio
+
+from fastapi import APIRouter, Request
+from ray.exceptions import RayError
+from ray.serve.exceptions import RayServeException
+
+from ..actors.connection import unwrap
+from ..speech.errors import AuricleError
+from ..speech.profiles import TranscriptionProfile, VadProfile
+from .transport import Directory
+
+READY_TIMEOUT_S = 3
+router = APIRouter(tags=["operations"])
+
+
+@router.get("/healthz")
+async def health() -> dict[str, str]:
+    """The ingress answers."""
+    return {"status": "ok"}
+
+
+@router.get("/readyz")
+async def readiness(directory: Directory) -> dict[str, str]:
+    """A session actor is warm, and a transcriber that has run a real inference answers."""
+    try:
+        await asyncio.wait_for(unwrap(directory.check_ready.remote()), READY_TIMEOUT_S)
+    except (TimeoutError, RayError, RayServeException, AuricleError) as error:
+        cause = error.message if isinstance(error, AuricleError) else "No transcriber answers yet."
+        raise AuricleError("not_ready", cause) from None
+    return {"status": "ready"}
+
+
+@router.get("/v1/profiles")
+async def list_profiles(request: Request) -> list[VadProfile | TranscriptionProfile]:
+    return list(request.app.state.library)

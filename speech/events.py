@@ -1,0 +1,217 @@
+"""What a session tells its client. Times are milliseconds of audio since the track began."""
+
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field, TypeAdapter
+
+from .contract import Contract
+from .engines import Word
+from .errors import AuricleError
+from .models import Model
+
+EndReason = Literal["silence", "commit", "idle", "max_length", "close"]
+CloseReason = Literal["requested", "error", "abandoned", "shutdown"]
+
+
+class Report(Model):
+    model_config = ConfigDict(extra="ignore")  # A client keeps working when a newer server adds a field.
+
+
+class Event(Report):
+    cursor: int = 0
+    """Counts a session's events from 1. An answer to one connection, which is never replayed, has 0."""
+    epoch: int = 0
+
+
+class ItemEvent(Event):
+    track: str
+    item_id: str
+
+
+class SpeechStarted(ItemEvent):
+    type: Literal["speech.started"] = "speech.started"
+    start_ms: int
+
+
+class SpeechStopped(ItemEvent):
+    type: Literal["speech.stopped"] = "speech.stopped"
+    end_ms: int
+    reason: EndReason
+
+
+class Caption(ItemEvent):
+    """Text that may still change."""
+
+    text: str
+    language: str | None
+    start_ms: int
+    end_ms: int
+
+
+class Partial(Caption):
+    """Replaces the item's last caption."""
+
+    type: Literal["transcript.partial"] = "transcript.partial"
+    stable_text: str
+    """The start of `text` that later partials keep. Only an early or final transcript can correct it."""
+
+
+class Early(Caption):
+    """What the final will say unless speech resumes."""
+
+    type: Literal["transcript.early"] = "transcript.early"
+
+
+class EarlyWithdrawn(ItemEvent):
+    type: Literal["transcript.early_withdrawn"] = "transcript.early_withdrawn"
+
+
+class Terminal(ItemEvent):
+    """Every item ends with exactly one of these, in spoken order."""
+
+    start_ms: int
+    end_ms: int
+    end_reason: EndReason | None
+    """None if the turn was still open."""
+    frame_range: tuple[int, int]
+
+
+class Timing(Report):
+    capture_ms: int
+    network_ms: int
+    vad_wait_ms: int
+    queue_ms: int
+    decode_ms: int
+    first_partial_ms: int | None
+    total_ms: int
+
+
+class Final(Terminal):
+    type: Literal["transcript.final"] = "transcript.final"
+    idempotency_key: str
+    text: str
+    language: str | None
+    confidence: float | None
+    words: tuple[Word, ...] | None
+    speaker: str | None
+    missing_ms: int
+    vad_profile: str
+    transcription_profile: str
+    timing: Timing
+
+
+class Cancelled(Terminal):
+    type: Literal["segment.cancelled"] = "segment.cancelled"
+    reason: Literal["no_speech", "cleared"]
+
+
+class TimedOut(Terminal):
+    type: Literal["segment.timed_out"] = "segment.timed_out"
+
+
+class Superseded(Terminal):
+    type: Literal["segment.superseded"] = "segment.superseded"
+    superseded_by: str
+
+
+class ReplayRequired(Terminal):
+    type: Literal["segment.replay_required"] = "segment.replay_required"
+    reason: Literal["audio_lost", "engine_failed"]
+    message: str
+    heard: str
+    """The text of the audio that did arrive. It has holes, so it is no final."""
+
+
+class EmptyCommit(Event):
+    type: Literal["turn.commit_empty"] = "turn.commit_empty"
+    track: str
+
+
+class AudioGap(Event):
+    type: Literal["audio.gap"] = "audio.gap"
+    track: str
+    start_ms: int
+    duration_ms: int
+    missing_frames: int
+    """0 if the client paused its capture, and nothing was lost."""
+
+
+class Configured(Event):
+    type: Literal["session.configured"] = "session.configured"
+    vad_profile: str
+    transcription_profile: str
+
+
+class Error(Event):
+    type: Literal["error"] = "error"
+    code: str
+    message: str
+    fatal: bool = False
+    """The session takes no more audio on this connection."""
+
+    @classmethod
+    def of(cls, error: AuricleError, *, fatal: bool = False) -> "Error":
+        return cls(code=error.code, message=error.message, fatal=fatal)
+
+
+class AudioStats(Report):
+    audio_ms: int
+    clipping_ratio: float
+    silence_ratio: float
+    level_histogram: dict[int, int]
+    """Counts of 32 ms windows by their RMS level in dBFS, rounded down to tens."""
+    resample_ms: float
+    dropped_frames: int
+    reordered_frames: int
+    missing_frames: int
+
+
+class Closed(Event):
+    type: Literal["session.closed"] = "session.closed"
+    reason: CloseReason
+    stats: dict[str, AudioStats]
+
+
+class Progress(Report):
+    """Both are sequence numbers, and speak of all frames below them."""
+
+    received: int
+    safe_to_discard: int
+
+
+class Ack(Event):
+    type: Literal["ack"] = "ack"
+    tracks: tuple[Progress, ...]
+    message_no: int
+
+
+class Opened(Event):
+    type: Literal["session.opened"] = "session.opened"
+    session_id: str
+    token: str = Field(repr=False)
+    contract: Contract
+    """With the full names of the profiles in use."""
+    ack: Ack
+    resume_window_s: float
+
+
+AnyEvent = (
+    SpeechStarted
+    | SpeechStopped
+    | Partial
+    | Early
+    | EarlyWithdrawn
+    | Final
+    | Cancelled
+    | TimedOut
+    | Superseded
+    | ReplayRequired
+    | EmptyCommit
+    | AudioGap
+    | Configured
+    | Error
+    | Closed
+    | Ack
+    | Opened
+)
+EVENT: TypeAdapter[AnyEvent] = TypeAdapter(Annotated[AnyEvent, Field(discriminator="type")])

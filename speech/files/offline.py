@@ -1,0 +1,43 @@
+"""Drives the session machine over a recording, without a server or a clock."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from ..contract import Framer
+from ..engines import Engine
+from ..events import AnyEvent
+from ..jobs import Cancel, Job, Result, run_job
+from ..messages import Close, Open
+from ..profiles import Library
+from ..session import Frames, Input, Session
+
+SESSION_ID = "0" * 32
+
+
+def run_session(
+    chunks: Iterable[tuple[float, bytes]], request: Open, library: Library, engine: Engine, workers: int = 1
+) -> Iterator[AnyEvent]:
+    """Time stands still, so nothing times out. Results enter in job order, so every run is the same."""
+    session = Session(SESSION_ID, request, library, engine.capabilities, now=0)
+    framer = Framer(request.contract, SESSION_ID)
+    running: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(workers)
+
+    def feed(input: Input) -> Iterator[AnyEvent]:
+        for output in session.handle(input, now=0):
+            if isinstance(output, Job):
+                running.append(pool.submit(run_job, engine, output))
+            elif not isinstance(output, Cancel):
+                yield output
+
+    try:
+        for start_ms, audio in chunks:
+            yield from feed(Frames(list(framer.frames(audio, capture_ts_ms=start_ms))))
+            while len(running) > 2 * workers:
+                yield from feed(running.popleft().result())
+        yield from feed(Close())
+        while running:
+            yield from feed(running.popleft().result())
+    finally:
+        pool.shutdown(cancel_futures=True)

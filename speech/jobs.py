@@ -1,0 +1,43 @@
+"""The work that a session hands out, and what comes back."""
+
+import time
+from dataclasses import dataclass
+from typing import Literal
+
+from .engines import Engine, Request, Transcript
+
+JobClass = Literal["final", "early", "partial", "batch"]
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    job_class: JobClass
+    request: Request
+    expires_in_ms: float | None = None
+    """After this long in a queue the result is of no use. Other jobs wait until they are cancelled."""
+
+
+@dataclass(frozen=True)
+class Cancel:
+    job_id: str
+
+
+@dataclass(frozen=True)
+class Result:
+    job_id: str
+    transcript: Transcript | None
+    error: str = ""
+    """Why there is no transcript."""
+    queue_ms: float = 0
+    decode_ms: float = 0
+
+
+def run_job(engine: Engine, job: Job, queue_ms: float = 0) -> Result:
+    """Whatever the engine raises fails this job alone."""
+    started = time.perf_counter()
+    try:
+        transcript = engine.transcribe(job.request)
+    except Exception as error:
+        return Result(job.id, None, f"{type(error).__name__}: {error}", queue_ms)
+    return Result(job.id, transcript, queue_ms=queue_ms, decode_ms=1000 * (time.perf_counter() - started))

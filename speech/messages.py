@@ -1,0 +1,101 @@
+"""What a client says to a session, besides audio."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, StringConstraints, TypeAdapter, model_validator
+
+from .contract import Contract
+from .errors import AuricleError
+from .models import Model, explained
+
+TrackName = Annotated[str, StringConstraints(pattern=r"^[\w.-]{1,40}$")]
+
+
+class Open(Model):
+    type: Literal["session.open"] = "session.open"
+    contract: Contract
+    vad: dict[str, Any] = Field(default_factory=dict)
+    """Changes to the contract's VAD profile. They make a derived profile, named by its content."""
+    transcription: dict[str, Any] = Field(default_factory=dict)
+    tracks: tuple[TrackName, ...] = Field(default=("main",), min_length=1, max_length=8)
+    split_channels: bool = False
+    """The two tracks are the left and right channel of one stream of frames, sent as track 0."""
+
+    @model_validator(mode="after")
+    def _check_tracks(self) -> Self:
+        if len(set(self.tracks)) < len(self.tracks):
+            raise ValueError("tracks need different names")
+        if self.split_channels and not self.contract.channels == len(self.tracks) == 2:
+            raise ValueError("split_channels needs two channels and two tracks")
+        return self
+
+
+class Resume(Model):
+    type: Literal["session.resume"] = "session.resume"
+    session_id: str = Field(max_length=100)
+    token: str = Field(max_length=100, repr=False)
+    cursor: int = Field(default=0, ge=0)
+    """That of the last event received."""
+
+
+class Numbered(Model):
+    message_no: int | None = Field(default=None, ge=1)
+    """Counts up, so that a message sent again after a reconnect takes effect once."""
+
+
+class Commit(Numbered):
+    """Ends the open turn now."""
+
+    type: Literal["turn.commit"] = "turn.commit"
+
+
+class Clear(Numbered):
+    """Throws the open turn away."""
+
+    type: Literal["turn.clear"] = "turn.clear"
+
+
+class Hint(Numbered):
+    """What the client's own VAD believes. It never opens or closes a turn."""
+
+    type: Literal["turn.hint"] = "turn.hint"
+    speaking: bool
+    track: int = Field(default=0, ge=0)
+
+
+class Configure(Numbered):
+    """Changes profiles in mid-session: to the ones named, then by the fields given."""
+
+    type: Literal["session.configure"] = "session.configure"
+    vad_profile: str | None = Field(default=None, max_length=100)
+    transcription_profile: str | None = Field(default=None, max_length=100)
+    vad: dict[str, Any] = Field(default_factory=dict)
+    transcription: dict[str, Any] = Field(default_factory=dict)
+
+
+class KeepAlive(Numbered):
+    type: Literal["session.keepalive"] = "session.keepalive"
+
+
+class Close(Numbered):
+    """No more audio will come: the session finishes its turns and ends."""
+
+    type: Literal["session.close"] = "session.close"
+
+
+Control = Commit | Clear | Hint | Configure | KeepAlive | Close
+_MESSAGE: TypeAdapter[Open | Resume | Control] = TypeAdapter(
+    Annotated[Open | Resume | Control, Field(discriminator="type")]
+)
+
+
+def parse_message(text: str | bytes) -> Open | Resume | Control:
+    with explained("bad_message"):
+        return _MESSAGE.validate_json(text)
+
+
+def parse_control(text: str | bytes) -> Control:
+    message = parse_message(text)
+    if isinstance(message, Open | Resume):
+        raise AuricleError("bad_message", f"The session is open already, so {message.type} has no place.")
+    return message

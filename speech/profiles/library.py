@@ -1,0 +1,103 @@
+"""Finding profiles by name, and keeping each name tied to one content."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from pydantic import Field, TypeAdapter
+
+from ..engines import Capabilities
+from ..errors import AuricleError
+from ..models import explained, read_toml
+from .schema import Profile, TranscriptionProfile, VadProfile
+
+SHIPPED = Path(__file__).parent / "shipped"
+AnyProfile = VadProfile | TranscriptionProfile
+_PROFILE: TypeAdapter[AnyProfile] = TypeAdapter(Annotated[AnyProfile, Field(discriminator="kind")])
+P = TypeVar("P", bound=Profile)
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """The pair that a session runs on."""
+
+    vad: VadProfile
+    transcription: TranscriptionProfile
+
+    def check(self, engine: Capabilities) -> None:
+        """Refuses settings that the engine would ignore."""
+        wanted = self.transcription
+        if engine.languages is not None and (unknown := set(wanted.languages) - engine.languages):
+            known = ", ".join(sorted(engine.languages))
+            raise AuricleError("unsupported", f"The model has no language {min(unknown)!r}. It has: {known}.")
+        if (wanted.prompt or wanted.hotwords) and not engine.prompts:
+            raise AuricleError("unsupported", "The engine takes no prompt or hotwords.")
+        if (wanted.beam_size or 1) > 1 and not engine.beam_search:
+            raise AuricleError("unsupported", "The engine has no beam search.")
+
+
+class Library:
+    def __init__(self, profiles: Iterable[AnyProfile]) -> None:
+        self._profiles: dict[tuple[str, str], AnyProfile] = {}
+        for profile in profiles:
+            if self._profiles.setdefault((profile.kind, profile.name), profile).digest != profile.digest:
+                raise _changed(profile, "another profile has that name")
+
+    @classmethod
+    def load(cls, folder: Path | None, ledger: Path) -> "Library":
+        """The shipped profiles and the user's. `ledger` remembers the content of the user's across runs."""
+        own = list(_read_folder(folder)) if folder else []
+        library = cls([*_read_folder(SHIPPED), *own])
+        for profile in own:
+            _pin(profile, ledger)
+        return library
+
+    @classmethod
+    def shipped(cls) -> "Library":
+        return cls(_read_folder(SHIPPED))
+
+    def __iter__(self) -> Iterator[AnyProfile]:
+        return iter(self._profiles.values())
+
+    def find(self, kind: type[P], name: str) -> P:
+        """A name without its version means the latest."""
+        return max(self.named(kind, name), key=lambda profile: int(profile.name.rpartition("-v")[2]))
+
+    def named(self, kind: type[P], name: str) -> list[P]:
+        profiles = [profile for profile in self if isinstance(profile, kind)]
+        if matches := [p for p in profiles if name.lower() in (p.name, p.name.rpartition("-v")[0])]:
+            return matches
+        known = ", ".join(sorted({profile.name for profile in profiles}))
+        raise AuricleError("unknown_profile", f"There is no {kind.LABEL} {name!r}. Known: {known}.")
+
+
+def _read_folder(folder: Path) -> Iterator[AnyProfile]:
+    if not folder.is_dir():
+        raise AuricleError("bad_profile", f"The profile folder {folder} does not exist.")
+    for path in sorted(folder.glob("[!.]*.[tT][oO][mM][lL]")):
+        with explained("bad_profile", str(path)):
+            profile = _PROFILE.validate_python(read_toml(path, "bad_profile"))
+        if "+" in profile.name:
+            raise AuricleError("bad_profile", f"{path}: a name with + belongs to a derived profile.")
+        yield profile
+
+
+def _pin(profile: AnyProfile, ledger: Path) -> None:
+    # The digest is in the file's name, so there is no moment at which an entry is half written.
+    prefix = f"v1.{profile.kind}.{profile.name}."
+    entry = ledger / f"{prefix}{profile.digest[:16]}.json"
+    if entry.exists():
+        return
+    if earlier := next(ledger.glob(f"{prefix}*.json"), None):
+        raise _changed(profile, f"{earlier} holds what it was")
+    ledger.mkdir(parents=True, exist_ok=True)
+    entry.write_text(json.dumps(profile.model_dump(mode="json"), indent=2), encoding="utf-8")
+
+
+def _changed(profile: AnyProfile, evidence: str) -> AuricleError:
+    return AuricleError(
+        "profile_changed",
+        f"The profile {profile.name} is known with other content ({evidence}). Give this one a new version.",
+    )

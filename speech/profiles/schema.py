@@ -1,0 +1,106 @@
+"""The fields of a profile.
+
+A profile's digest leaves out fields at their default, so adding a field keeps old digests valid.
+It follows that a default must never change: ship a new profile version instead.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from ..errors import AuricleError
+from ..models import Model, explained
+
+METADATA = {"format", "kind", "name", "description"}
+
+
+class Profile(Model):
+    LABEL: ClassVar[str] = "profile"
+
+    format: Literal[1] = 1
+    name: str = Field(pattern=r"^[a-z0-9][a-z0-9-]{0,60}-v[0-9]{1,6}(\+[0-9a-f]{12})?$")
+    description: str = ""
+
+    @property
+    def digest(self) -> str:
+        content = self.model_dump(mode="json", exclude=METADATA, exclude_defaults=True)
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+    def to_toml(self) -> str:
+        fields = self.model_dump(exclude_none=True).items()  # These values are spelt alike in JSON and TOML.
+        return "".join(f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in fields)
+
+    def derive(self, changes: Mapping[str, Any]) -> Self:
+        """A changed copy that is named by its content, so no setting goes unrecorded."""
+        if fixed := METADATA & changes.keys():
+            raise AuricleError("bad_profile", f"A session cannot change a profile's {min(fixed)}.")
+        with explained("bad_profile", self.name):
+            derived = self.model_validate(self.model_dump() | dict(changes))
+        if derived == self:
+            return self
+        return derived.model_copy(update={"name": f"{self.name.partition('+')[0]}+{derived.digest[:12]}"})
+
+
+class VadProfile(Profile):
+    LABEL = "VAD profile"
+
+    kind: Literal["vad"] = "vad"
+    mode: Literal["server", "manual"] = "server"
+    weights: Literal["faster-whisper", "silero-vad"] = "faster-whisper"
+    weights_sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
+    """None pins the file that Auricle was tuned with."""
+    threshold: float = Field(default=0.4, gt=0, le=1)
+    hysteresis: float = Field(default=0.15, ge=0, lt=1)
+    """Speech that has started lasts until its probability falls this far below the threshold."""
+    prefix_padding_ms: int = Field(default=300, ge=0, le=5_000)
+    min_speech_ms: int = Field(default=64, ge=0, le=2_000)
+    pause_ms: int = Field(default=200, ge=0, le=2_000)
+    """After this much silence the early transcript starts. A turn's audio includes as much."""
+    silence_ms: int = Field(default=500, ge=0, le=10_000)
+    max_segment_ms: int = Field(default=28_000, ge=3_000, le=120_000)
+    idle_timeout_ms: int = Field(default=1_000, ge=100, le=60_000)
+
+
+class TranscriptionProfile(Profile):
+    LABEL = "transcription profile"
+
+    kind: Literal["transcription"] = "transcription"
+    languages: tuple[Annotated[str, StringConstraints(to_lower=True, max_length=20)], ...] = Field(
+        default=("en", "zh"), max_length=100
+    )
+    chinese_script: Literal["simplified", "traditional"] = "simplified"
+    prompt: str = Field(default="", max_length=4_000)
+    hotwords: tuple[Annotated[str, StringConstraints(max_length=100)], ...] = Field(
+        default=(), max_length=200
+    )
+    beam_size: int | None = Field(default=None, ge=1, le=8)
+    word_timestamps: bool = True
+    partials: bool = True
+    first_partial_ms: int = Field(default=400, ge=100, le=10_000)
+    partial_interval_ms: int = Field(default=600, ge=200, le=10_000)
+    early: bool = True
+    final_timeout_ms: int = Field(default=30_000, ge=100, le=300_000)
+    max_missing_ms: int = Field(default=1_000, ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_one_language(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and isinstance(fields.get("languages"), str):
+            return fields | {"languages": [fields["languages"]]}
+        return fields
+
+
+def language_settings(tags: Iterable[str]) -> dict[str, Any]:
+    """The profile fields for tags as people write them: `en`, `en-US`, `zh_TW`, `en,zh` or `auto`."""
+    parts = [re.split("[-_]", tag) for text in tags for tag in text.lower().replace(",", " ").split()]
+    if not parts:
+        return {}
+    codes = dict.fromkeys(code for code, *_ in parts)
+    settings: dict[str, Any] = {"languages": [] if "auto" in codes else list(codes)}
+    if any(code == "zh" and {"hant", "tw", "hk", "mo"} & set(rest[:1]) for code, *rest in parts):
+        settings["chinese_script"] = "traditional"
+    return settings

@@ -1,0 +1,24 @@
+"""What the parts of a session share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..contract import Contract
+from ..engines import Capabilities
+from ..events import AnyEvent
+from ..jobs import Cancel, Job
+from ..profiles import Profiles
+
+Output = AnyEvent | Job | Cancel
+
+
+@dataclass
+class Context:
+    """Only the session writes to it."""
+
+    session_id: str
+    contract: Contract
+    engine: Capabilities
+    profiles: Profiles
+    emit: Callable[[Output], None]
+    now: float

@@ -1,0 +1,244 @@
+"""The same inputs at the same times give the same events and jobs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ..contract import MAX_FRAME_MS, Contract, Frame
+from ..engines import Capabilities
+from ..errors import AuricleError
+from ..events import Ack, AudioStats, Closed, CloseReason, Configured, Error, Event
+from ..jobs import Result
+from ..messages import Clear, Close, Commit, Configure, Control, Hint, Open
+from ..profiles import Library, Profiles, TranscriptionProfile, VadProfile
+from ..turns.silero import load_model
+from .context import Context, Output
+from .track import Track
+
+MAX_BACKLOG = 4
+BATCH_MS = 100
+
+
+@dataclass(frozen=True)
+class Frames:
+    frames: Sequence[Frame]
+
+
+@dataclass(frozen=True)
+class Tick:
+    """The deadline has come."""
+
+
+@dataclass(frozen=True)
+class Connect:
+    """A new connection takes over, in the next epoch."""
+
+
+@dataclass(frozen=True)
+class Disconnect:
+    """No audio can come for now, so its absence must not end a turn."""
+
+
+@dataclass(frozen=True)
+class End:
+    """The server ends the session. Turns are still finished."""
+
+    reason: CloseReason
+
+
+Input = Frames | Control | Result | Tick | Connect | Disconnect | End
+
+
+class Session:
+    """Times are in milliseconds, on any clock that never runs back; Unix time if the contract's is."""
+
+    def __init__(self, id: str, request: Open, library: Library, engine: Capabilities, now: float) -> None:
+        self.epoch = 0
+        self.closed = False
+        self._library = library
+        self._outputs: list[Output] = []
+        self._cursor = self._message_no = 0
+        self._connected = True
+        self._closing: CloseReason | None = None
+        contract = request.contract
+        default_vad = "telephone-v1" if contract.sample_rate_hz == 8_000 else "near-field-v1"
+        named = Profiles(
+            library.find(VadProfile, contract.vad_profile or default_vad),
+            library.find(TranscriptionProfile, contract.transcription_profile or "balanced-v1"),
+        )
+        self._context = Context(id, contract, engine, _derive(named, request, engine), self._emit, now)
+        self._split_channels = request.split_channels
+        self.tracks = [
+            Track(self._context, name, index if request.split_channels else None)
+            for index, name in enumerate(request.tracks)
+        ]
+
+    @property
+    def contract(self) -> Contract:
+        return self._context.contract.model_copy(update=self._profile_names)
+
+    @property
+    def ack(self) -> Ack:
+        progress = tuple(track.progress for track in self.tracks)
+        return Ack(epoch=self.epoch, tracks=progress, message_no=self._message_no)
+
+    @property
+    def stats(self) -> dict[str, AudioStats]:
+        return {track.name: track.stats for track in self.tracks}
+
+    @property
+    def congested(self) -> bool:
+        """The driver must hold further audio back until results come."""
+        return any(track.reconciler.backlog >= MAX_BACKLOG for track in self.tracks)
+
+    @property
+    def batch_ms(self) -> float:
+        """How much audio a driver may gather before passing it on, without delaying a turn's end."""
+        if any(track.reconciler.hurried for track in self.tracks):
+            return MAX_FRAME_MS
+        decisions = (track.detector.next_decision_ms for track in self.tracks)
+        return min([BATCH_MS, *(ms for ms in decisions if ms is not None)])
+
+    @property
+    def deadline(self) -> float | None:
+        """When the session needs a `Tick`."""
+        return min((due for due, _ in self._timers()), default=None)
+
+    def handle(self, input: Input, now: float) -> list[Output]:
+        if self.closed:
+            return []
+        self._context.now = now
+        if not self._expects_audio:
+            for track in self.tracks:
+                track.await_audio()
+        try:
+            self._dispatch(input)
+        except AuricleError as error:
+            self._emit(Error.of(error, fatal=True))
+            self._close("error")
+        if self._closing and not any(track.reconciler.segments for track in self.tracks):
+            self._emit(Closed(reason=self._closing, stats=self.stats))
+            self.closed = True
+        outputs, self._outputs = self._outputs, []
+        return outputs
+
+    def _dispatch(self, input: Input) -> None:
+        match input:
+            case Frames(frames):
+                if not self._closing:
+                    self._receive(frames)
+            case Result():
+                for track in self.tracks:
+                    track.reconciler.on_result(input)
+            case Tick():
+                for due, act in self._timers():
+                    if due <= self._context.now:
+                        act()
+            case Connect():
+                self.epoch += 1
+                self._connected = True
+                for track in self.tracks:
+                    track.await_audio()
+                    track.reconciler.on_new_epoch()
+            case Disconnect():
+                self._connected = False
+            case End(reason):
+                self._close(reason)
+            case message:
+                if message.message_no is None or message.message_no > self._message_no:
+                    self._message_no = message.message_no or self._message_no
+                    if not self._closing:
+                        self._obey(message)
+
+    def _receive(self, frames: Sequence[Frame]) -> None:
+        streams: dict[int, list[Frame]] = {}
+        refusal = None
+        for frame in frames:
+            if error := self._refusal(frame):
+                refusal = error
+            else:
+                streams.setdefault(frame.track, []).append(frame)
+        if refusal:
+            self._emit(refusal)
+        for index, track in enumerate(self.tracks):
+            if stream := streams.get(0 if self._split_channels else index):
+                track.receive(stream)
+
+    def _refusal(self, frame: Frame) -> Error | None:
+        if frame.session_id != self._context.session_id:
+            code, cause = "wrong_session", f"it names the session {frame.session_id}"
+        elif frame.stream_epoch != self.epoch:
+            code, cause = "stale_epoch", f"its epoch is {frame.stream_epoch}, the session's is {self.epoch}"
+        elif frame.track >= (1 if self._split_channels else len(self.tracks)):
+            code, cause = "unknown_track", f"the session has no track {frame.track}"
+        else:
+            return None
+        return Error(code=code, message=f"Frame {frame.sequence_no} was refused: {cause}.")
+
+    def _obey(self, message: Control) -> None:
+        match message:
+            case Commit():
+                for track in self.tracks:
+                    track.end_turn("commit")
+            case Clear():
+                for track in self.tracks:
+                    track.clear()
+            case Hint() if message.track < len(self.tracks):
+                self.tracks[message.track].hint(speaking=message.speaking)
+            case Hint():
+                self._emit(Error(code="unknown_track", message=f"The session has no track {message.track}."))
+            case Configure():
+                self._configure(message)
+            case Close():
+                self._close("requested")
+
+    def _configure(self, request: Configure) -> None:
+        context, find = self._context, self._library.find
+        vad, transcription = context.profiles.vad, context.profiles.transcription
+        try:
+            if request.vad_profile:
+                vad = find(VadProfile, request.vad_profile)
+            if request.transcription_profile:
+                transcription = find(TranscriptionProfile, request.transcription_profile)
+            context.profiles = _derive(Profiles(vad, transcription), request, context.engine)
+        except AuricleError as error:
+            self._emit(Error.of(error))
+            return
+        self._emit(Configured.model_validate(self._profile_names))
+        for track in self.tracks:
+            track.detector.configure(context.profiles.vad)
+            track.reconciler.on_new_profiles()
+
+    def _close(self, reason: CloseReason) -> None:
+        if self._closing:
+            return
+        self._closing = reason
+        for track in self.tracks:
+            track.end_turn("close")
+
+    def _timers(self) -> list[tuple[float, Callable[[], None]]]:
+        timers = [(track.reconciler.deadline, track.reconciler.on_tick) for track in self.tracks]
+        if self._expects_audio:
+            timers += [(track.audio_deadline, track.on_audio_deadline) for track in self.tracks]
+        return [(due, act) for due, act in timers if due is not None]
+
+    @property
+    def _expects_audio(self) -> bool:
+        return self._connected and not self.congested and not self._closing
+
+    @property
+    def _profile_names(self) -> dict[str, str]:
+        profiles = self._context.profiles
+        return {"vad_profile": profiles.vad.name, "transcription_profile": profiles.transcription.name}
+
+    def _emit(self, output: Output) -> None:
+        if isinstance(output, Event):
+            self._cursor += 1
+            output = output.model_copy(update={"cursor": self._cursor, "epoch": self.epoch})
+        self._outputs.append(output)
+
+
+def _derive(named: Profiles, request: Open | Configure, engine: Capabilities) -> Profiles:
+    profiles = Profiles(named.vad.derive(request.vad), named.transcription.derive(request.transcription))
+    profiles.check(engine)
+    load_model(profiles.vad.weights, profiles.vad.weights_sha256)  # Refuses weights that are not there.
+    return profiles

@@ -1,0 +1,256 @@
+"""Turns one track's turn signals and transcription results into captions and ordered terminal events."""
+
+from collections import deque
+from itertools import count
+from typing import Any
+
+from ..audio.normalizer import level
+from ..engines import Request, Transcript
+from ..events import Early, EarlyWithdrawn, EndReason, Partial, SpeechStarted, SpeechStopped
+from ..jobs import Cancel, Job, JobClass, Result
+from ..turns.detector import Signal, Turn
+from .context import Context
+from .outcome import terminal_event
+from .segment import Ending, Segment
+from .states import Cause, State
+from .timeline import Timeline
+
+MAX_ATTEMPTS = 3
+PARTIAL_EXPIRES_MS = 2_000
+FIRST_PARTIAL_RETRY_MS = 200
+LOSS_MARGIN_MS = 100  # Speech this close to a loss was probably cut by it.
+
+
+class Reconciler:
+    def __init__(self, context: Context, track: str, timeline: Timeline) -> None:
+        self.hurried = False
+        """The audio comes faster than anyone speaks: nobody reads captions, and live callers go first."""
+        self.segments: deque[Segment] = deque()
+        """Those without a terminal event yet, in spoken order."""
+        self._context = context
+        self._track = track
+        self._timeline = timeline
+        self._item_numbers, self._job_numbers = count(1), count(1)
+        self._language: str | None = None
+        self._released_at = context.now
+
+    @property
+    def backlog(self) -> int:
+        """How many ended turns wait for their terminal event."""
+        return len(self.segments) - bool(self._open_segment)
+
+    @property
+    def deadline(self) -> float | None:
+        """The oldest segment's time runs only once it is the oldest: waiting in line is not being stuck."""
+        if not self.segments or (ending := self.segments[0].ending) is None:
+            return None
+        return max(ending.at, self._released_at) + self.segments[0].profiles.transcription.final_timeout_ms
+
+    def on_signal(self, signal: Signal) -> None:
+        if signal.kind == "started":
+            self._begin(signal.turn)
+            return
+        segment = self.segments[-1]
+        segment.turn = signal.turn
+        match signal.kind:
+            case "grew":
+                self._request_partial_if_due(segment)
+            case "paused":
+                if segment.profiles.transcription.early and not self.hurried:
+                    self._request_final(segment)
+            case "resumed":
+                self._withdraw_early(segment)
+            case reason:
+                self._end_turn(segment, reason)
+
+    def on_result(self, result: Result) -> None:
+        """A result whose job is no longer awaited, being repeated, cancelled or stale, changes nothing."""
+        for segment in self.segments:
+            if segment.partial_job and segment.partial_job.id == result.job_id:
+                segment.partial_job = None
+                if result.transcript and segment.allows(Cause.PARTIAL):
+                    self._show_partial(segment, result.transcript)
+            elif segment.final_job and segment.final_job.id == result.job_id:
+                segment.final_job = None
+                self._take_final(segment, result)
+        self._release()
+
+    def on_tick(self) -> None:
+        if (deadline := self.deadline) is not None and deadline <= self._context.now:
+            self._abandon(self.segments[0], Cause.DEADLINE)
+
+    def on_new_epoch(self) -> None:
+        """Results of the old epoch are refused, so the work is asked for again under new job ids."""
+        for segment in self.segments:
+            wanted = segment.final_job is not None
+            self._cancel_jobs(segment)
+            if wanted:
+                self._request_final(segment)
+
+    def on_new_profiles(self) -> None:
+        """An item's captions and final come from one transcription profile, so an open one is replaced."""
+        if (segment := self._open_segment) is None:
+            return
+        if segment.profiles.transcription == self._context.profiles.transcription:
+            segment.profiles = self._context.profiles
+            return
+        segment.superseded_by = self._next_item_id()
+        self._abandon(segment, Cause.NEW_PROFILE)
+        self._begin(segment.turn, segment.superseded_by)
+
+    def clear(self) -> None:
+        if segment := self._open_segment:
+            self._abandon(segment, Cause.CLEAR)
+
+    @property
+    def _open_segment(self) -> Segment | None:
+        return self.segments[-1] if self.segments and self.segments[-1].is_open else None
+
+    def _next_item_id(self) -> str:
+        return f"{self._track}-{next(self._item_numbers)}"
+
+    def _begin(self, turn: Turn, item_id: str | None = None) -> None:
+        started_at = self._timeline.spoken_at(turn.speech_start_ms)
+        segment = Segment(item_id or self._next_item_id(), self._context.profiles, turn, started_at)
+        segment.apply(Cause.SPEECH)
+        self.segments.append(segment)
+        self._context.emit(SpeechStarted(**self._item(segment), start_ms=turn.start_ms))
+
+    def _request_partial_if_due(self, segment: Segment) -> None:
+        profile, turn = segment.profiles.transcription, segment.turn
+        if not profile.partials or self.hurried:
+            return
+        if not segment.partial_end_ms:
+            due_ms = turn.speech_start_ms + profile.first_partial_ms
+        elif segment.partial_job:  # One at a time, unless it was lost.
+            due_ms = segment.partial_end_ms + 2 * PARTIAL_EXPIRES_MS + profile.partial_interval_ms
+        elif not segment.draft and turn.end_ms - turn.speech_start_ms < 2 * profile.partial_interval_ms:
+            due_ms = segment.partial_end_ms + FIRST_PARTIAL_RETRY_MS
+        else:
+            due_ms = segment.partial_end_ms + profile.partial_interval_ms
+        if turn.end_ms >= due_ms:
+            if segment.partial_job:
+                self._context.emit(Cancel(segment.partial_job.id))
+            segment.partial_job, segment.partial_end_ms = self._submit(segment, "partial"), turn.end_ms
+
+    def _show_partial(self, segment: Segment, transcript: Transcript) -> None:
+        if not transcript.text:
+            return
+        segment.apply(Cause.PARTIAL)
+        segment.draft = transcript.text
+        text, stable_text = shown = segment.captions.update(transcript.text)
+        if shown != segment.shown:
+            segment.shown = shown
+            caption = self._caption(segment, text, transcript.language, segment.partial_end_ms)
+            self._context.emit(Partial(**caption, stable_text=stable_text))
+
+    def _request_final(self, segment: Segment) -> None:
+        job_class = "early" if segment.is_open else "batch" if self.hurried else "final"
+        segment.final_job = self._submit(segment, job_class)
+
+    def _take_final(self, segment: Segment, result: Result) -> None:
+        transcript = result.transcript
+        if not segment.is_open:
+            segment.failures += transcript is None
+            if transcript is None and segment.failures < MAX_ATTEMPTS:
+                self._request_final(segment)
+            else:
+                segment.result = result
+                self._settle(segment)
+        elif transcript:  # If an early job fails, the turn's end asks again.
+            segment.apply(Cause.EARLY)
+            segment.result = result
+            if transcript.text:
+                caption = self._caption(segment, transcript.text, transcript.language, segment.turn.end_ms)
+                self._context.emit(Early(**caption))
+
+    def _withdraw_early(self, segment: Segment) -> None:
+        if segment.final_job:
+            self._context.emit(Cancel(segment.final_job.id))
+        if early := segment.transcript:
+            segment.apply(Cause.WITHDRAWAL)
+            if early.text:
+                self._context.emit(EarlyWithdrawn(**self._item(segment)))
+                segment.draft, segment.shown = early.text, ("", "")
+        segment.final_job = segment.result = None
+
+    def _end_turn(self, segment: Segment, reason: EndReason) -> None:
+        turn, timeline = segment.turn, self._timeline
+        segment.apply(Cause.TURN_END)
+        segment.ending = Ending(
+            reason,
+            at=self._context.now,
+            speech_ended_at=timeline.spoken_at(turn.speech_end_ms),
+            capture_ms=timeline.frame_ms,
+            network_ms=timeline.network_ms,
+            missing_ms=timeline.lost_ms(
+                turn.speech_start_ms - LOSS_MARGIN_MS, turn.speech_end_ms + LOSS_MARGIN_MS
+            ),
+        )
+        self._context.emit(SpeechStopped(**self._item(segment), end_ms=turn.end_ms, reason=reason))
+        if segment.result:
+            self._settle(segment)
+            self._release()
+        elif not segment.final_job:
+            self._request_final(segment)
+
+    def _settle(self, segment: Segment) -> None:
+        assert segment.ending
+        transcript = segment.transcript
+        if transcript is None or segment.ending.missing_ms > segment.profiles.transcription.max_missing_ms:
+            segment.apply(Cause.LOSS)
+        else:
+            segment.apply(Cause.TEXT if transcript.text else Cause.NO_TEXT)
+        self._cancel_jobs(segment)
+
+    def _abandon(self, segment: Segment, cause: Cause) -> None:
+        segment.apply(cause)
+        self._cancel_jobs(segment)
+        self._release()
+
+    def _release(self) -> None:
+        context = self._context
+        while self.segments and self.segments[0].is_settled:
+            segment = self.segments.popleft()
+            if segment.state is State.FINAL_RECEIVED and segment.transcript:
+                segment.apply(Cause.RELEASE)
+                self._language = segment.transcript.language
+            context.emit(
+                terminal_event(segment, context.session_id, self._track, self._timeline, context.now)
+            )
+            self._released_at = context.now
+
+    def _submit(self, segment: Segment, job_class: JobClass) -> Job:
+        profile, partial = segment.profiles.transcription, job_class == "partial"
+        request = Request(
+            audio=level(segment.turn.audio),
+            utterance_id=f"{self._context.session_id}:{segment.item_id}",
+            partial=partial,
+            languages=profile.languages,
+            previous_language=self._language,
+            prompt=profile.prompt,
+            hotwords=profile.hotwords,
+            beam_size=None if partial else profile.beam_size,
+            word_timestamps=profile.word_timestamps and self._context.engine.word_timestamps and not partial,
+            chinese_script=profile.chinese_script,
+            draft=segment.draft,
+            voice_probability=segment.turn.voice_probability,
+        )
+        job_id = f"{request.utterance_id}:{next(self._job_numbers)}"
+        job = Job(job_id, job_class, request, PARTIAL_EXPIRES_MS if partial else None)
+        self._context.emit(job)
+        return job
+
+    def _cancel_jobs(self, segment: Segment) -> None:
+        for job in filter(None, (segment.partial_job, segment.final_job)):
+            self._context.emit(Cancel(job.id))
+        segment.partial_job = segment.final_job = None
+
+    def _item(self, segment: Segment) -> dict[str, Any]:
+        return {"track": self._track, "item_id": segment.item_id}
+
+    def _caption(self, segment: Segment, text: str, language: str | None, end_ms: int) -> dict[str, Any]:
+        if segment.first_caption_ms is None:
+            segment.first_caption_ms = round(self._context.now - segment.speech_started_at)
+        span = {"start_ms": segment.turn.start_ms, "end_ms": end_ms}
+        return self._item(segment) | span | {"text": text, "language": language}

@@ -1,0 +1,77 @@
+"""One utterance on its way from first sound to terminal event."""
+
+from dataclasses import dataclass, field, replace
+
+from ..engines import Transcript, Word
+from ..events import EndReason
+from ..jobs import Job, Result
+from ..profiles import Profiles
+from ..turns.detector import Turn
+from .stability import StablePrefix
+from .states import TRANSITIONS, Cause, State
+
+
+@dataclass(frozen=True)
+class Ending:
+    """What was known when the turn ended. Times are the server's."""
+
+    reason: EndReason
+    at: float
+    speech_ended_at: float
+    capture_ms: float
+    network_ms: float
+    missing_ms: int
+
+
+@dataclass(eq=False)
+class Segment:
+    item_id: str
+    profiles: Profiles
+    turn: Turn
+    speech_started_at: float
+    state: State = State.CAPTURING
+    partial_job: Job | None = None
+    partial_end_ms: int = 0
+    """Where the audio of the latest partial, shown or on its way, ends."""
+    captions: StablePrefix = field(default_factory=StablePrefix)
+    shown: tuple[str, str] = ("", "")
+    draft: str = ""
+    first_caption_ms: int | None = None
+    final_job: Job | None = None
+    """The early transcript's job is the final's too, if speech does not resume."""
+    failures: int = 0
+    result: Result | None = None
+    ending: Ending | None = None
+    superseded_by: str = ""
+
+    def allows(self, cause: Cause) -> bool:
+        return cause in TRANSITIONS[self.state]
+
+    def apply(self, cause: Cause) -> None:
+        self.state = TRANSITIONS[self.state][cause]
+
+    @property
+    def is_open(self) -> bool:
+        return self.allows(Cause.TURN_END)
+
+    @property
+    def is_settled(self) -> bool:
+        """Nothing but earlier segments holds its terminal event back."""
+        return self.allows(Cause.RELEASE) or not TRANSITIONS[self.state]
+
+    @property
+    def transcript(self) -> Transcript | None:
+        return self.result.transcript if self.result else None
+
+    @property
+    def words(self) -> tuple[Word, ...] | None:
+        """On the track's clock, in order and inside the turn, whatever the engine said."""
+        if self.transcript is None or self.transcript.words is None:
+            return None
+        words, turn = [], self.turn
+        end = turn.start_ms
+        for word in self.transcript.words:
+            start = min(max(turn.start_ms + word.start_ms, end), turn.end_ms)
+            end = min(max(turn.start_ms + word.end_ms, start), turn.end_ms)
+            words.append(replace(word, start_ms=start, end_ms=end))
+        return tuple(words)

@@ -1,0 +1,177 @@
+"""One speaker's audio path: frames, sequencer, normalizer, turn detector, reconciler."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..audio.codecs import decoded_rate, make_decoder
+from ..audio.mismatch import FormatWatch, check_duration
+from ..audio.normalizer import Normalizer
+from ..audio.sequencer import Gap, Sequencer
+from ..contract import Frame
+from ..engines import Audio
+from ..errors import AuricleError
+from ..events import AudioGap, AudioStats, EmptyCommit, EndReason, Error, Progress
+from ..turns.detector import Signal, TurnDetector
+from .context import Context
+from .reconciler import Reconciler
+from .timeline import Timeline
+
+MAX_BAD_FRAMES_IN_A_ROW = 25
+HURRIED_LEAD_MS = 5_000
+CATCH_UP_MS = 30_000  # Audio that was held up by the network may arrive at once and still count as live.
+
+
+class Track:
+    def __init__(self, context: Context, name: str, channel: int | None = None) -> None:
+        contract, engine = context.contract, context.engine
+        self.name = name
+        self._context = context
+        self._rate_hz = decoded_rate(contract)
+        self._sequencer = Sequencer(contract)
+        self._decode = make_decoder(contract)
+        self._watch = FormatWatch(contract)
+        self._normalizer = Normalizer(self._rate_hz, engine.sample_rate_hz, channel)
+        self._timeline = Timeline(contract)
+        self.detector = TurnDetector(context.profiles.vad, engine.sample_rate_hz, engine.max_audio_ms)
+        self.reconciler = Reconciler(context, name, self._timeline)
+        self._decoded: list[Audio] = []
+        self._bad_frames = 0
+        self._lead_ms = 0.0  # How far the audio is ahead of the clock.
+        self._fed_at = self._awaited_from = context.now
+        self._last_batch_ms = 0.0
+
+    @property
+    def audio_deadline(self) -> float | None:
+        """When to stop waiting for a late frame, or for the next one."""
+        vad = self._context.profiles.vad
+        if self._sequencer.deadline is not None:
+            return self._sequencer.deadline
+        if self.detector.is_open and vad.mode == "server":
+            return self._awaited_from + self._last_batch_ms + vad.idle_timeout_ms
+        return None
+
+    @property
+    def progress(self) -> Progress:
+        received, needed = self._sequencer.next_sequence, self._timeline.frame_at(self._needed_from_ms)
+        return Progress(
+            received=received, safe_to_discard=received if needed is None else min(needed, received)
+        )
+
+    @property
+    def stats(self) -> AudioStats:
+        return AudioStats(
+            audio_ms=round(self._timeline.end_ms),
+            clipping_ratio=self._normalizer.clipping_ratio,
+            silence_ratio=self._normalizer.silence_ratio,
+            level_histogram=dict(sorted(self._normalizer.levels.items())),
+            resample_ms=self._normalizer.resample_ms,
+            dropped_frames=self._sequencer.dropped,
+            reordered_frames=self._sequencer.reordered,
+            missing_frames=self._sequencer.missing,
+        )
+
+    def receive(self, frames: list[Frame]) -> None:
+        """Raises if the stream is beyond use."""
+        now = self._context.now
+        self._last_batch_ms = sum(frame.duration_ms for frame in frames)
+        ordered = [item for frame in frames for item in self._sequencer.push(frame, now)]
+        new_ms = sum(item.duration_ms for item in ordered if isinstance(item, Frame))
+        self._lead_ms = min(max(self._lead_ms - (now - self._fed_at), -CATCH_UP_MS) + new_ms, CATCH_UP_MS)
+        self._fed_at = self._awaited_from = now
+        self.reconciler.hurried = self._lead_ms > HURRIED_LEAD_MS
+        self._admit(ordered)
+
+    def await_audio(self) -> None:
+        """Restarts the idle clock, after a time in which the client could not have sent."""
+        self._awaited_from = self._context.now
+
+    def on_audio_deadline(self) -> None:
+        if self._sequencer.deadline is not None:
+            self._admit(self._sequencer.flush())
+        else:
+            self.end_turn("idle")
+
+    def end_turn(self, reason: EndReason) -> None:
+        self._drain()
+        signals = self.detector.close(reason)
+        self._signal(signals)
+        if reason == "commit" and not signals:
+            self._context.emit(EmptyCommit(track=self.name))
+        if reason == "close":
+            self._report(self._watch.finish())
+
+    def clear(self) -> None:
+        self._drain()
+        self.detector.close("commit")
+        self.reconciler.clear()
+
+    def hint(self, *, speaking: bool) -> None:
+        self._signal(self.detector.hint(speaking=speaking))
+
+    def _drain(self) -> None:
+        self._admit(self._sequencer.flush())
+        self._signal(self.detector.push(self._normalizer.flush()))
+
+    def _admit(self, ordered: Iterable[Frame | Gap]) -> None:
+        try:
+            for item in ordered:
+                if isinstance(item, Frame):
+                    self._add_frame(item)
+                else:
+                    self._add_gap(item)
+        finally:
+            self._detect()
+            self._timeline.forget_before(self._needed_from_ms)
+
+    def _add_frame(self, frame: Frame) -> None:
+        self._report(self._watch.push(frame.payload))
+        try:
+            samples = self._decode(frame.payload)
+            duration_ms = 1000 * len(samples) / self._rate_hz
+            check_duration(frame, duration_ms, self._context.contract)
+        except AuricleError as cause:
+            error = AuricleError(cause.code, f"Frame {frame.sequence_no} was refused: {cause}.")
+            self._bad_frames += 1
+            if self._bad_frames == MAX_BAD_FRAMES_IN_A_ROW:
+                raise error from None
+            self._report(error)
+            self._add_gap(Gap(frame.duration_ms, 1))
+        else:
+            self._bad_frames = 0
+            self._timeline.add_frame(frame, duration_ms, self._context.now)
+            self._decoded.append(samples)
+
+    def _add_gap(self, gap: Gap) -> None:
+        self._detect()
+        self._signal(self.detector.push(self._normalizer.flush()))
+        start_ms = round(self._timeline.end_ms)
+        self._context.emit(
+            AudioGap(
+                track=self.name,
+                start_ms=start_ms,
+                duration_ms=round(gap.duration_ms),
+                missing_frames=gap.missing_frames,
+            )
+        )
+        self._timeline.add_gap(gap.duration_ms, lost=gap.missing_frames > 0)
+        self._signal(self.detector.skip(gap.duration_ms))
+
+    def _detect(self) -> None:
+        """Takes the decoded frames through the rest of the path together, which costs less than singly."""
+        if self._decoded:
+            samples, self._decoded = np.concatenate(self._decoded), []
+            self._signal(self.detector.push(self._normalizer.push(samples)))
+
+    def _signal(self, signals: list[Signal]) -> None:
+        for signal in signals:
+            self.reconciler.on_signal(signal)
+
+    def _report(self, error: AuricleError | None) -> None:
+        if error:
+            self._context.emit(Error.of(error))
+
+    @property
+    def _needed_from_ms(self) -> int:
+        unsettled = self.reconciler.segments
+        return unsettled[0].turn.start_ms if unsettled else self.detector.held_from_ms

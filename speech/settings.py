@@ -1,0 +1,92 @@
+"""Every setting of the server and the commands: flags, then AURICLE_* variables, then a TOML file."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+from pydantic import Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
+
+from .engines import Engine
+from .engines.loader import load_engine
+from .models import explained, read_toml
+from .profiles import Library
+
+MAX_DEFAULT_WORKERS = 8  # Beyond this, the threads of one process queue for the interpreter lock.
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="AURICLE_", env_ignore_empty=True, frozen=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(default=8000, ge=1, le=65535)
+    api_key: SecretStr | None = None
+    allowed_origins: Annotated[tuple[str, ...], NoDecode] = ()
+
+    model: str | None = None
+    engine: str = "auto"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    workers: int | None = Field(default=None, ge=1)
+    threads: int | None = Field(default=None, ge=1)
+
+    profiles_dir: Path | None = None
+    cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("auricle"))
+    state_dir: Path = Field(default_factory=lambda: platformdirs.user_state_path("auricle"))
+
+    warm_sessions: int = Field(default=2, ge=1)
+    max_sessions: int = Field(default=64, ge=1)
+    resume_window_s: float = Field(default=60, gt=0)
+    idle_session_s: float = Field(default=600, gt=0)
+
+    @field_validator("allowed_origins", mode="before")
+    @classmethod
+    def _split_origins(cls, origins: str | list[str]) -> list[str]:
+        origins = origins.replace(",", " ").split() if isinstance(origins, str) else origins
+        return [origin.lower().rstrip("/") for origin in origins]
+
+    @field_validator("api_key")
+    @classmethod
+    def _empty_key_is_none(cls, key: SecretStr | None) -> SecretStr | None:
+        return key if key and key.get_secret_value() else None
+
+    @field_validator("profiles_dir", "cache_dir", "state_dir")
+    @classmethod
+    def _make_absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().absolute()
+
+    @classmethod
+    def load(cls, config: Path | None = None, **flags: Any) -> "Settings":
+        """A flag that is None was not given."""
+        from_file = read_toml(config, "bad_settings") if config else {}
+        given = {name: value for name, value in flags.items() if value is not None}
+        with explained("bad_settings", "Settings"):
+            return cls(**from_file | EnvSettingsSource(cls)() | given)
+
+    @property
+    def url(self) -> str:
+        """Where a client on this machine finds the server."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+
+    @property
+    def worker_count(self) -> int:
+        return self.workers or min(max(_cores() // (self.threads or 1), 1), MAX_DEFAULT_WORKERS)
+
+    def load_engine(self) -> Engine:
+        threads = self.threads or min(max(_cores() // self.worker_count, 1), 4)
+        return load_engine(
+            engine=self.engine,
+            model=self.model,
+            device=self.device,
+            cache_dir=self.cache_dir,
+            workers=self.worker_count,
+            threads=threads,
+        )
+
+    def load_profiles(self) -> Library:
+        return Library.load(self.profiles_dir, self.state_dir / "profiles")
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
