@@ -13,8 +13,8 @@ from ..engine import WhisperEngine
 from ..features import WINDOW_POSITIONS, LogMel, positions_of
 from ..models import onnx_folder
 from ..vocabulary import Vocabulary
-from . import search
 from .alignment import boundaries
+from .search import Hypothesis, search
 from .tree import TokenTree
 from .window import window
 
@@ -58,7 +58,7 @@ class OnnxEncoded:
         self._audio = audio
         self._vocabulary = vocabulary
         self._positions = positions
-        self._latest = search.Hypothesis()
+        self._latest = Hypothesis()
 
     def language_probabilities(self) -> dict[str, float]:
         start, languages = self._vocabulary.start, self._vocabulary.languages
@@ -69,14 +69,10 @@ class OnnxEncoded:
 
     def decode(self, prompt: list[int], limit: int, beam_size: int, draft: Sequence[int] = ()) -> Decoding:
         start, end = self._vocabulary.start, self._vocabulary.end
-        draft = draft[: limit - 1] if beam_size == 1 else ()
+        draft = tuple(draft[: limit - 1])
         tree = TokenTree(self._decoder, self._audio)
         predictions = tree.grow([((), [*prompt, *draft])], unwanted=prompt.index(start))
-        if beam_size == 1:
-            text = search.greedy(tree, predictions[-1 - len(draft) :], draft, limit, end)
-        else:
-            text = search.beam(tree, predictions[-1], beam_size, limit, end)
-        self._latest = text
+        text = self._latest = search(tree, predictions[-1 - len(draft) :], draft, beam_size, limit, end)
         no_speech = math.exp(predictions[0].control_scores[self._vocabulary.no_speech - start])
         finished = text.tokens[-1] == end
         return Decoding(text.tokens[:-1] if finished else text.tokens, text.mean, no_speech, finished)

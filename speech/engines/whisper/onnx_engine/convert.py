@@ -9,7 +9,7 @@ from onnx import TensorProto
 from ..checkpoint import Checkpoint
 from ..features import mel_filters
 from ..vocabulary import Vocabulary
-from .graph import Graph, RowwiseGraph
+from .graph import Graph
 
 
 def convert(checkpoint: Checkpoint, folder: Path) -> None:
@@ -52,7 +52,7 @@ def _encoder(checkpoint: Checkpoint) -> Graph:
 
 def _decoder(checkpoint: Checkpoint, vocabulary: Vocabulary) -> Graph:
     """Adds tokens to a `TokenTree`, and predicts what follows the `wanted` ones."""
-    config, graph = checkpoint.config, RowwiseGraph(checkpoint)
+    config, graph = checkpoint.config, Graph(checkpoint)
     op = graph.op
     heads = config["decoder_attention_heads"]
     size = config["d_model"] // heads
@@ -96,10 +96,13 @@ def _decoder(checkpoint: Checkpoint, vocabulary: Vocabulary) -> Graph:
     return graph
 
 
-def _predict(graph: RowwiseGraph, x: str, vocabulary: Vocabulary) -> None:
+def _predict(graph: Graph, x: str, vocabulary: Vocabulary) -> None:
     op = graph.op
     weight = graph.checkpoint.output_weight[: vocabulary.no_timestamps]
-    scores = op("LogSoftmax", graph.product(x, weight, np.zeros(len(weight), np.float32)))
+    # Neither step changes the softmax, and together they leave less for quantization to lose.
+    weight = weight - weight.mean(axis=0)
+    spread = weight.std(axis=0)
+    scores = op("LogSoftmax", graph.product(op("Mul", x, spread), weight / spread))
     # Banned after the softmax, so that a wish to write "[Music]" shows as low confidence.
     banned = np.zeros(len(weight), np.float32)
     banned[[*vocabulary.annotations(), *range(vocabulary.start, len(weight))]] = -np.inf

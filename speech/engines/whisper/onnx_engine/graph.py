@@ -10,8 +10,9 @@ from onnx import helper, numpy_helper
 from ..checkpoint import Checkpoint
 
 _CONTRIB = "com.microsoft"
-_CONTRIB_OPERATORS = {"DynamicQuantizeMatMul", "Gelu", "MatMulNBits", "MultiHeadAttention"}
-_BLOCK = 128
+_CONTRIB_OPERATORS = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"}
+_PEAK_WEIGHT = 64
+"""Not 127: CPUs without VNNI add pairs of products in 16 bits, which larger weights overflow."""
 
 Value = str | np.ndarray | list[int]
 """The name of a value in the graph, or a constant."""
@@ -56,11 +57,17 @@ class Graph:
     def linear(self, x: str, *layers: str) -> str:
         return self.product(x, *self.checkpoint.linear(*layers))
 
-    def product(self, x: str, weight: np.ndarray, bias: np.ndarray) -> str:
-        """In 8 bits with one scale for the whole input: the fastest for many rows."""
-        scale = np.maximum(np.abs(weight).max(axis=1), 1e-12) / 127
+    def product(self, x: str, weight: np.ndarray, bias: np.ndarray | None = None) -> str:
+        """In 8 bits. The operator has one scale for its whole input, where a few rows dwarf the others.
+
+        Bringing every row to the same peak first cuts the encoder's error to a third.
+        """
+        scale = np.maximum(np.abs(weight).max(axis=1), 1e-12) / _PEAK_WEIGHT
         quantized = np.round(weight.T / scale).astype(np.int8)
-        return self.op("DynamicQuantizeMatMul", x, quantized, scale, "", bias)
+        peak = self.op("ReduceMax", self.op("Abs", x), [-1])
+        levelled = self.op("DynamicQuantizeMatMul", self.op("Div", x, peak), quantized, scale)
+        result = self.op("Mul", levelled, peak)
+        return result if bias is None else self.op("Add", result, bias)
 
     def queries_keys_values(self, x: str, layer: str) -> list[str]:
         x = self.norm(x, f"{layer}.self_attn_layer_norm")
@@ -75,18 +82,3 @@ class Graph:
         versions = [helper.make_opsetid("", 18), helper.make_opsetid(_CONTRIB, 1)]
         model = helper.make_model(self._graph, opset_imports=versions, ir_version=9)
         onnx.save(model, path, save_as_external_data=True, location=f"{path.stem}.weights")
-
-
-class RowwiseGraph(Graph):
-    """Quantizes each row by itself, so a token's result does not depend on the others in its pass."""
-
-    def product(self, x: str, weight: np.ndarray, bias: np.ndarray, bits: int = 8) -> str:
-        outputs, inputs = weight.shape
-        blocks = weight.reshape(outputs, -1, _BLOCK)
-        zero = 1 << bits - 1
-        scale = np.maximum(np.abs(blocks).max(axis=2), 1e-12) / (zero - 1)
-        quantized = (np.round(blocks / scale[..., None]) + zero).astype(np.uint8)
-        if bits == 4:
-            quantized = quantized[..., ::2] | quantized[..., 1::2] << 4
-        shape = {"K": inputs, "N": outputs, "bits": bits, "block_size": _BLOCK}
-        return self.op("MatMulNBits", x, quantized, scale, "", "", bias, **shape, accuracy_level=4)

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..features import WINDOW_POSITIONS
 
-DENSE_PADDING = 50
-STRIDE = 13
-DENSE_TAIL = 8
+DENSE_PADDING = 25
+STRIDE = 17
+DENSE_TAIL = 4
 _CONVOLVED_PADDING = 5
 
 
