@@ -83,7 +83,7 @@ def load_engine(
         loaded: Engine = construct(EngineOptions(choice.model, cache_dir, choice.device, workers, threads))
         # Not silence, which an engine may answer without running its model.
         hiss = np.random.default_rng(0).normal(0, 0.05, loaded.capabilities.sample_rate_hz // 2)
-        loaded.transcribe(Request(hiss.astype(np.float32)))
+        loaded.transcribe(Request(hiss.astype(np.float32), voice_probability=1.0))
     return loaded
 
 

@@ -17,9 +17,17 @@ class Decoding:
     """Text tokens only."""
     log_probability: float
     """The mean over the tokens."""
-    no_speech_probability: float
     finished: bool
     """False if it was stopped, by the limit or in a loop."""
+
+
+@dataclass(frozen=True)
+class Opening:
+    """What the model makes of the audio before it has read any text, which could sway it."""
+
+    no_speech_probability: float
+    word_log_probability: float
+    """Of the likeliest first word, in competition with descriptions such as "[Music]"."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,8 @@ class Encoded(Protocol):
         ...
 
     def language_probabilities(self) -> dict[str, float]: ...
+
+    def opening(self, task: list[int]) -> Opening: ...
 
     def decode(self, prompt: list[int], limit: int, beam_size: int, draft: Sequence[int] = ()) -> Decoding:
         """At most `limit` tokens that follow `prompt`. A backend may use `draft` to get there sooner."""

@@ -1,17 +1,31 @@
 """Choosing the language of an utterance from what the model heard and what the session expects."""
 
 import math
+import re
 from collections.abc import Mapping
 
+from .text import HAN
+
 EXPECTED = ("en", "zh")
+_ONE_SHORT_WORD = re.compile(rf"\W*([^\s{HAN}]+|[{HAN}]{{1,2}}\W*)")
 
 
 def choose_language(probabilities: Mapping[str, float], previous: str | None, seconds: float) -> str:
-    """Whisper is often sure and wrong about one word, so what it heard counts for more as the audio grows."""
-    trust = min(1.0, (seconds / 2.5) ** 2)
+    """The language to decode in. Whisper is often sure and wrong about one word, so short audio counts less.
+
+    The lean is one that clear speech overcomes, because decoding in the wrong language translates.
+    """
+    lean = 1.0 if seconds > 2.5 else 2.0
 
     def score(language: str) -> float:
-        prior = 2.0 * (language in EXPECTED) + 1.5 * (language == previous)
-        return prior + trust * math.log(max(probabilities[language], 1e-4))
+        expected = language in EXPECTED or language == previous
+        return math.log(probabilities[language] + 1e-9) + lean * (
+            2.0 * expected + 1.2 * (language == previous)
+        )
 
     return max(probabilities, key=score)
+
+
+def is_one_short_word(text: str) -> bool:
+    """Too little to say that the caller has changed language."""
+    return _ONE_SHORT_WORD.fullmatch(text) is not None and len(text) <= 12

@@ -7,7 +7,7 @@ from .vocabulary import Vocabulary
 HOTWORD_TOKENS = 96
 PROMPT_TOKENS = 96
 _MAX_TOKEN_CHARACTERS = 16
-CHINESE_STYLE = "好的，请说。"
+CHINESE_STYLE = "以下是普通话的句子,带标点。"
 """Whisper continues in the script and punctuation that it is shown."""
 
 
@@ -20,7 +20,7 @@ def build_prompt(vocabulary: Vocabulary, request: Request, language: str) -> lis
 
 
 def _hotwords(vocabulary: Vocabulary, hotwords: tuple[str, ...], language: str) -> list[int]:
-    comma, stop = map(vocabulary.encode, "，。" if language == "zh" else ",.")
+    comma, stop = map(vocabulary.encode, ",。" if language == "zh" else ",.")
     tokens: list[int] = []
     for hotword in filter(None, map(str.strip, hotwords[:HOTWORD_TOKENS])):
         entry = vocabulary.encode(f" {hotword}" if hotword[0].isascii() else hotword) + comma

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from statistics import fmean
 
-from ..interface import Word
+import numpy as np
+
+from ..interface import Audio, Word
 from .backend import Alignment
-from .features import POSITION_MS
+from .features import POSITION_MS, POSITION_SAMPLES
 from .text import HAN, letters
 from .vocabulary import Vocabulary
 
@@ -15,24 +18,31 @@ _WORD = re.compile(rf"\W*(?:[{_UNSPACED}]|[^\s{_UNSPACED}，。？！；：、]+
 
 
 def timed_words(
-    text: str, tokens: Sequence[int], alignment: Alignment, vocabulary: Vocabulary, duration_ms: int
+    text: str, tokens: Sequence[int], alignment: Alignment, vocabulary: Vocabulary, audio: Audio
 ) -> tuple[Word, ...]:
     """Words are what spaces separate, and single characters in Chinese and Japanese."""
     spans = _letter_spans(tokens, vocabulary)
-    times = [min(position * POSITION_MS, duration_ms) for position in alignment.boundaries]
-
-    def time_at(place: float) -> int:
-        token = min(int(place), len(tokens) - 1)
-        return round(times[token] + (place - token) * (times[token + 1] - times[token]))
+    frames = audio[: len(audio) // POSITION_SAMPLES * POSITION_SAMPLES].reshape(-1, POSITION_SAMPLES)
+    loudness = frames.std(axis=1)
+    background = float(np.percentile(loudness, 10)) if len(loudness) else 0.0
+    boundaries = np.minimum(alignment.boundaries, len(loudness))
 
     words, used = [], 0
     for word in _WORD.findall(text):
         own = spans[used : used + len(letters(word))] or [(spans[-1][1],) * 2]
         used += len(letters(word))
-        start, end = own[0][0], own[-1][1]
+        start, end = np.interp([own[0][0], own[-1][1]], range(len(boundaries)), boundaries).round()
+        start, end = _audible(loudness, int(start), int(end), background)
         confidence = fmean(alignment.probabilities[min(int(place), len(tokens) - 1)] for place, _ in own)
-        words.append(Word(word.strip(), time_at(start), time_at(end), confidence))
+        words.append(Word(word.strip(), start * POSITION_MS, end * POSITION_MS, confidence))
     return tuple(words)
+
+
+def _audible(loudness: np.ndarray, start: int, end: int, background: float) -> tuple[int, int]:
+    """Trims the quiet from a span, since the alignment gives each pause to the word after it."""
+    span = loudness[start:end]
+    loud = np.flatnonzero(span > max(span.max(initial=0) / 30, min(2 * background, span.max(initial=0) / 2)))
+    return (start + int(loud[0]), start + int(loud[-1]) + 1) if loud.size else (start, end)
 
 
 def _letter_spans(tokens: Sequence[int], vocabulary: Vocabulary) -> list[tuple[float, float]]:
@@ -44,6 +54,6 @@ def _letter_spans(tokens: Sequence[int], vocabulary: Vocabulary) -> list[tuple[f
             continue
         count = len(letters(piece))
         edges = [first + (stop - first) * index / max(count, 1) for index in range(count + 1)]
-        spans += zip(edges, edges[1:], strict=False)
+        spans += pairwise(edges)
         first = stop
     return spans

@@ -1,5 +1,6 @@
 """Runs a CTranslate2 model on the full window, since it takes no attention bias for a sparse one."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,7 +8,7 @@ import ctranslate2
 import numpy as np
 
 from ...interface import Audio, EngineOptions
-from ..backend import CONTEXT_TOKENS, Alignment, Decoding
+from ..backend import CONTEXT_TOKENS, Alignment, Decoding, Opening
 from ..engine import WhisperEngine
 from ..features import WINDOW_POSITIONS, LogMel, mel_filters, positions_of
 from ..models import ct2_folder
@@ -54,8 +55,19 @@ class Ct2Encoded:
         (heard,) = self._backend.model.detect_language(self._output)
         return {token[2:-2]: probability for token, probability in heard}
 
+    def opening(self, task: list[int]) -> Opening:
+        result = self._generate(task, limit=1, beam_size=1)
+        # `generate` scores a token among those allowed, and `align` among all.
+        (probability,) = self.align(task, result.sequences_ids[0]).probabilities
+        return Opening(result.no_speech_prob, math.log(max(probability, 1e-9)))
+
     def decode(self, prompt: list[int], limit: int, beam_size: int, draft: Sequence[int] = ()) -> Decoding:
         limit = min(limit, CONTEXT_TOKENS // 2)
+        result = self._generate(prompt, limit, beam_size)
+        tokens = tuple(token for token in result.sequences_ids[0] if token < self._backend.vocabulary.end)
+        return Decoding(tokens, result.scores[0], len(result.sequences_ids[0]) < limit)
+
+    def _generate(self, prompt: list[int], limit: int, beam_size: int) -> Any:
         (result,) = self._backend.model.generate(
             self._output,
             [prompt],
@@ -65,8 +77,7 @@ class Ct2Encoded:
             return_scores=True,
             return_no_speech_prob=True,
         )
-        tokens = tuple(token for token in result.sequences_ids[0] if token < self._backend.vocabulary.end)
-        return Decoding(tokens, result.scores[0], result.no_speech_prob, len(tokens) < limit)
+        return result
 
     def align(self, task: list[int], tokens: Sequence[int]) -> Alignment:
         (result,) = self._backend.model.align(self._output, task[:-1], [list(tokens)], 2 * self._positions)

@@ -8,7 +8,7 @@ import numpy as np
 from onnxruntime import InferenceSession, SessionOptions
 
 from ...interface import Audio, EngineOptions
-from ..backend import Alignment, Decoding
+from ..backend import Alignment, Decoding, Opening
 from ..engine import WhisperEngine
 from ..features import WINDOW_POSITIONS, LogMel, positions_of
 from ..models import onnx_folder
@@ -67,15 +67,22 @@ class OnnxEncoded:
         odds = np.exp(scores - scores.max())
         return dict(zip(languages, (odds / odds.sum()).tolist(), strict=True))
 
+    def opening(self, task: list[int]) -> Opening:
+        vocabulary = self._vocabulary
+        predictions = TokenTree(self._decoder, self._audio).grow([((), task)])
+        word_score = next(score for token, score in predictions[-1].candidates if token != vocabulary.end)
+        return Opening(
+            math.exp(predictions[0].control_scores[vocabulary.no_speech - vocabulary.start]), word_score
+        )
+
     def decode(self, prompt: list[int], limit: int, beam_size: int, draft: Sequence[int] = ()) -> Decoding:
-        start, end = self._vocabulary.start, self._vocabulary.end
+        end = self._vocabulary.end
         draft = tuple(draft[: limit - 1])
         tree = TokenTree(self._decoder, self._audio)
-        predictions = tree.grow([((), [*prompt, *draft])], unwanted=prompt.index(start))
-        text = self._latest = search(tree, predictions[-1 - len(draft) :], draft, beam_size, limit, end)
-        no_speech = math.exp(predictions[0].control_scores[self._vocabulary.no_speech - start])
+        first = tree.grow([((), [*prompt, *draft])], unwanted=len(prompt) - 1)
+        text = self._latest = search(tree, first, draft, beam_size, limit, end)
         finished = text.tokens[-1] == end
-        return Decoding(text.tokens[:-1] if finished else text.tokens, text.mean, no_speech, finished)
+        return Decoding(text.tokens[:-1] if finished else text.tokens, text.mean, finished)
 
     def align(self, task: list[int], tokens: Sequence[int]) -> Alignment:
         predictions = self._latest.predictions[: len(tokens) + 1]

@@ -7,7 +7,7 @@ from ..loops import is_looping
 from .tree import Prediction, TokenTree
 
 GUESSED_TOKENS = 6
-BEAM_MARGIN = 3.0
+BEAM_MARGIN = 2.5
 """A beam this far behind the best in log probability hardly ever wins, and each costs time."""
 MERGED_AFTER_TOKENS = 3
 """Beams that have agreed for so long go on alike, so only the better one is kept."""
