@@ -45,7 +45,8 @@ def run_server(settings: Settings, report: Callable[[str], None]) -> None:
         with suppress(KeyboardInterrupt):
             threading.Event().wait()
         report("Finishing open turns")
-        asyncio.run(drain(DRAIN_S))
+        # Serve's router posts to this loop until Ray is down, so the loop must stay open.
+        asyncio.new_event_loop().run_until_complete(drain(DRAIN_S))
 
 
 @contextmanager

@@ -19,6 +19,7 @@ def ray_environment(private_dir: Path) -> dict[str, str]:
         # Our handlers never block, so they and Serve's routers can share one event loop.
         "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
         "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+        "RAY_SERVE_LOG_TO_STDERR": "0",  # They go to Ray's log folder.
         "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
         "RAY_SERVE_DIRECT_INGRESS_MIN_DRAINING_PERIOD_S": "0",
     }
@@ -35,6 +36,7 @@ def ray_environment(private_dir: Path) -> dict[str, str]:
             "RAY_SERVE_HAPROXY_LOG_TARGET": str(private_dir / "no-log"),  # URLs may hold session tokens.
             "RAY_SERVE_HAPROXY_METRICS_ENABLED": "0",
             "RAY_SERVE_HAPROXY_METRICS_PORT": str(free_port()),
+            "RAY_SERVE_FALLBACK_PROXY_HTTP_PORT": str(free_port()),
             "RAY_SERVE_HAPROXY_NBTHREAD": "1",
             "RAY_SERVE_HAPROXY_HARD_STOP_AFTER_S": "86400",  # A reload must not cut calls off.
         }

@@ -47,6 +47,7 @@ class Contract(Model):
         return f"{self.codec} at {self.sample_rate_hz} Hz {'mono' if self.channels == 1 else 'stereo'}"
 
 
+THIS_SESSION = "0" * 32  # Stands for the connection's session, whose id a client may not know yet.
 # session id, stream epoch, sequence number, capture time, duration, track, payload size
 HEADER = struct.Struct("<16sIQdfHI")
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from ..contract import Framer
+from ..contract import THIS_SESSION, Framer
 from ..engines import Engine
 from ..events import AnyEvent
 from ..jobs import Cancel, Job, Result, run_job
@@ -12,15 +12,13 @@ from ..messages import Close, Open
 from ..profiles import Library
 from ..session import Frames, Input, Session
 
-SESSION_ID = "0" * 32
-
 
 def run_session(
     chunks: Iterable[tuple[float, bytes]], request: Open, library: Library, engine: Engine, workers: int = 1
 ) -> Iterator[AnyEvent]:
     """Time stands still, so nothing times out. Results enter in job order, so every run is the same."""
-    session = Session(SESSION_ID, request, library, engine.capabilities, now=0)
-    framer = Framer(request.contract, SESSION_ID)
+    session = Session(THIS_SESSION, request, library, engine.capabilities, now=0)
+    framer = Framer(request.contract, THIS_SESSION)
     running: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(workers)
 

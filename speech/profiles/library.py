@@ -11,7 +11,7 @@ from pydantic import Field, TypeAdapter
 from ..engines import Capabilities
 from ..errors import AuricleError
 from ..models import explained, read_toml
-from .schema import Profile, TranscriptionProfile, VadProfile
+from .schema import DEFAULT_LANGUAGES, Profile, TranscriptionProfile, VadProfile
 
 SHIPPED = Path(__file__).parent / "shipped"
 AnyProfile = VadProfile | TranscriptionProfile
@@ -26,11 +26,18 @@ class Profiles:
     vad: VadProfile
     transcription: TranscriptionProfile
 
+    def languages(self, engine: Capabilities) -> tuple[str, ...]:
+        """Those allowed that the model has, so that the default profile suits an English-only model."""
+        return tuple(
+            c for c in self.transcription.languages if engine.languages is None or c in engine.languages
+        )
+
     def check(self, engine: Capabilities) -> None:
         """Refuses settings that the engine would ignore."""
-        wanted = self.transcription
-        if engine.languages is not None and (unknown := set(wanted.languages) - engine.languages):
-            known = ", ".join(sorted(engine.languages))
+        wanted, usable = self.transcription, self.languages(engine)
+        is_default = wanted.languages == DEFAULT_LANGUAGES
+        if (unknown := set(wanted.languages) - set(usable)) and not (usable and is_default):
+            known = ", ".join(sorted(engine.languages or ()))
             raise AuricleError("unsupported", f"The model has no language {min(unknown)!r}. It has: {known}.")
         if (wanted.prompt or wanted.hotwords) and not engine.prompts:
             raise AuricleError("unsupported", "The engine takes no prompt or hotwords.")

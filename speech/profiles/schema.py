@@ -15,6 +15,7 @@ from pydantic import Field, StringConstraints, model_validator
 from ..errors import AuricleError
 from ..models import Model, explained
 
+DEFAULT_LANGUAGES = ("en", "zh")
 METADATA = {"format", "kind", "name", "description"}
 
 
@@ -53,12 +54,12 @@ class VadProfile(Profile):
     weights: Literal["faster-whisper", "silero-vad"] = "faster-whisper"
     weights_sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
     """None pins the file that Auricle was tuned with."""
-    threshold: float = Field(default=0.4, gt=0, le=1)
-    hysteresis: float = Field(default=0.15, ge=0, lt=1)
+    threshold: float = Field(default=0.5, gt=0, le=1)
+    hysteresis: float = Field(default=0.25, ge=0, lt=1)
     """Speech that has started lasts until its probability falls this far below the threshold."""
-    prefix_padding_ms: int = Field(default=300, ge=0, le=5_000)
+    prefix_padding_ms: int = Field(default=400, ge=0, le=5_000)
     min_speech_ms: int = Field(default=64, ge=0, le=2_000)
-    pause_ms: int = Field(default=200, ge=0, le=2_000)
+    pause_ms: int = Field(default=192, ge=0, le=2_000)
     """After this much silence the early transcript starts. A turn's audio includes as much."""
     silence_ms: int = Field(default=500, ge=0, le=10_000)
     max_segment_ms: int = Field(default=28_000, ge=3_000, le=120_000)
@@ -70,7 +71,7 @@ class TranscriptionProfile(Profile):
 
     kind: Literal["transcription"] = "transcription"
     languages: tuple[Annotated[str, StringConstraints(to_lower=True, max_length=20)], ...] = Field(
-        default=("en", "zh"), max_length=100
+        default=DEFAULT_LANGUAGES, max_length=100
     )
     chinese_script: Literal["simplified", "traditional"] = "simplified"
     prompt: str = Field(default="", max_length=4_000)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ..contract import MAX_FRAME_MS, Contract, Frame
+from ..contract import MAX_FRAME_MS, THIS_SESSION, Contract, Frame
 from ..engines import Capabilities
 from ..errors import AuricleError
 from ..events import Ack, AudioStats, Closed, CloseReason, Configured, Error, Event
@@ -164,7 +164,7 @@ class Session:
                 track.receive(stream)
 
     def _refusal(self, frame: Frame) -> Error | None:
-        if frame.session_id != self._context.session_id:
+        if frame.session_id not in (self._context.session_id, THIS_SESSION):
             code, cause = "wrong_session", f"it names the session {frame.session_id}"
         elif frame.stream_epoch != self.epoch:
             code, cause = "stale_epoch", f"its epoch is {frame.stream_epoch}, the session's is {self.epoch}"

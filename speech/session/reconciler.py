@@ -18,7 +18,7 @@ from .timeline import Timeline
 MAX_ATTEMPTS = 3
 PARTIAL_EXPIRES_MS = 2_000
 FIRST_PARTIAL_RETRY_MS = 200
-LOSS_MARGIN_MS = 100  # Speech this close to a loss was probably cut by it.
+LOSS_MARGIN_MS = 200  # Speech this close to a loss was probably cut by it.
 
 
 class Reconciler:
@@ -226,7 +226,7 @@ class Reconciler:
             audio=level(segment.turn.audio),
             utterance_id=f"{self._context.session_id}:{segment.item_id}",
             partial=partial,
-            languages=profile.languages,
+            languages=segment.profiles.languages(self._context.engine),
             previous_language=self._language,
             prompt=profile.prompt,
             hotwords=profile.hotwords,

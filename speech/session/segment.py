@@ -10,6 +10,8 @@ from ..turns.detector import Turn
 from .stability import StablePrefix
 from .states import TRANSITIONS, Cause, State
 
+VAD_LAG_MS = 100
+
 
 @dataclass(frozen=True)
 class Ending:
@@ -69,7 +71,8 @@ class Segment:
         if self.transcript is None or self.transcript.words is None:
             return None
         words, turn = [], self.turn
-        end = turn.start_ms
+        # Whisper starts the first word at the start of the audio. The VAD knows better.
+        end = max(turn.start_ms, turn.speech_start_ms - VAD_LAG_MS)
         for word in self.transcript.words:
             start = min(max(turn.start_ms + word.start_ms, end), turn.end_ms)
             end = min(max(turn.start_ms + word.end_ms, start), turn.end_ms)

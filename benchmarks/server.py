@@ -1,0 +1,84 @@
+"""`auricle serve` in a process of its own, and a relay in front of it whose connections can be cut."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from auricle.cluster.environment import free_port
+
+AURICLE = str(Path(sys.executable).with_name("auricle"))
+START_S = 240
+
+
+class Server:
+    def __init__(self, **settings: object) -> None:
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        settings = {"model": "openai/whisper-base", "device": "cpu", "port": self.port} | settings
+        self.environment = os.environ | {f"AURICLE_{name.upper()}": str(v) for name, v in settings.items()}
+
+    def __enter__(self) -> Self:
+        self._log = tempfile.TemporaryFile("a+")
+        self.process = subprocess.Popen(
+            [AURICLE, "serve"], env=self.environment, stdout=self._log, stderr=self._log, start_new_session=True
+        )
+        deadline = time.monotonic() + START_S
+        while "Ready at" not in self.log:
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.process.terminate()
+                raise RuntimeError(f"The server did not start:\n{self.log}")
+            time.sleep(0.1)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.terminate()
+        self.process.wait(60)
+        self._log.close()
+
+    @property
+    def log(self) -> str:
+        self._log.seek(0)
+        return self._log.read()
+
+
+class Relay:
+    def __init__(self, port: int) -> None:
+        self._port = port
+        self._writers: set[asyncio.StreamWriter] = set()
+        self._swallowing = False
+
+    async def __aenter__(self) -> Self:
+        self._listener = await asyncio.start_server(self._join, "127.0.0.1", 0)
+        self.url = f"http://127.0.0.1:{self._listener.sockets[0].getsockname()[1]}"
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._listener.close()
+        await self.cut()
+
+    async def cut(self, swallow_s: float = 0) -> None:
+        """Loses what is sent in both directions for a while, as a failing network does, then resets."""
+        self._swallowing = True
+        await asyncio.sleep(swallow_s)
+        while self._writers:
+            self._writers.pop().transport.abort()
+        self._swallowing = False
+
+    async def _join(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._port)
+        self._writers |= {writer, far_writer}
+        await asyncio.gather(self._pipe(reader, far_writer), self._pipe(far_reader, writer))
+
+    async def _pipe(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with suppress(OSError):
+            while (data := await reader.read(1 << 16)) and not writer.is_closing():
+                if not self._swallowing:
+                    writer.write(data)
+                    await writer.drain()
+        writer.close()

@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+
+from auricle.speech.errors import AuricleError
+from auricle.speech.profiles import VadProfile
+from auricle.speech.turns.detector import TurnDetector
+from tests.driver import LIBRARY
+from tests.recordings import corpus, scene, spoken
+
+NEAR_FIELD = LIBRARY.find(VadProfile, "near-field")
+
+
+def detect(audio, chunk=1_600, rate=16_000, profile=NEAR_FIELD, **changes):
+    detector = TurnDetector(profile.derive(changes), rate, 30_000)
+    signals = [
+        s for start in range(0, len(audio), chunk) for s in detector.push(audio[start : start + chunk])
+    ]
+    return [signal for signal in signals + detector.close("close") if signal.kind != "grew"]
+
+
+def kinds(signals):
+    return [signal.kind for signal in signals]
+
+
+def test_a_short_pause_keeps_the_turn_and_a_long_one_ends_it():
+    signals = detect(scene(1, "weather", 0.42, "yes", 1, "no", 1))
+    assert kinds(signals) == [
+        "started",
+        "paused",
+        "resumed",
+        "paused",
+        "silence",
+        "started",
+        "paused",
+        "silence",
+    ]
+
+
+def test_a_turn_has_its_padding_and_exactly_the_audio_it_says():
+    audio = scene(1, "weather", 1)
+    turn = detect(audio)[-1].turn
+    assert turn.speech_start_ms == pytest.approx(1_000, abs=100)
+    assert turn.speech_start_ms - turn.start_ms == NEAR_FIELD.prefix_padding_ms
+    assert np.array_equal(turn.audio, audio[16 * turn.start_ms : 16 * turn.end_ms])
+
+
+def test_turns_do_not_depend_on_how_the_audio_was_cut():
+    audio = scene(4, "weather", 0.7, "seven", 5, "no", 1)
+    spans = [
+        [(s.kind, s.turn.start_ms, s.turn.end_ms) for s in detect(audio, size)] for size in (77, 1600, 10**6)
+    ]
+    assert spans[0] == spans[1] == spans[2]
+
+
+def test_a_sound_shorter_than_the_minimum_opens_no_turn():
+    assert detect(scene(1, "no", 1), min_speech_ms=800) == []
+
+
+def test_endless_speech_is_cut_where_it_is_quietest_and_no_sample_is_lost():
+    audio = scene("weather", 0.16, "delivery", "story")
+    turns = [s.turn for s in detect(audio, max_segment_ms=4_000) if s.kind in ("max_length", "close")]
+    assert turns[0].end_ms == pytest.approx(len(spoken("weather")) / 16 + 80, abs=100)
+    assert max(len(turn.audio) for turn in turns) <= 4 * 16_000
+    assert np.array_equal(np.concatenate([turn.audio for turn in turns]), audio)
+
+
+@pytest.mark.parametrize("rate", [8_000, 22_050, 24_000])
+def test_it_works_at_whatever_rate_an_engine_declares(rate):
+    turn = detect(scene(1, "weather", 1, rate=rate), rate=rate)[-1].turn
+    assert (turn.speech_start_ms, turn.speech_end_ms) == pytest.approx((1_000, 3_200), abs=150)
+
+
+def test_the_silero_vad_packages_weights_work_and_a_pin_is_checked():
+    assert kinds(detect(scene(1, "weather", 1), weights="silero-vad")) == ["started", "paused", "silence"]
+    with pytest.raises(AuricleError, match="pins weights_sha256 0000"):
+        detect(scene(1), weights_sha256="0" * 64)
+
+
+@pytest.mark.parametrize(
+    ("quiet_s", "gain"), [(20, 1), (2, 0.05)], ids=["after a long quiet", "quiet microphone"]
+)
+def test_real_single_digits_open_a_turn(quiet_s, gain):
+    digits = [gain * clip.audio() for clip in corpus("digits")[::3]]
+    audio = scene(*(part for digit in digits for part in (quiet_s, digit)), 1)
+    signals = detect(audio, 16_000, profile=LIBRARY.find(VadProfile, "telephone"))
+    assert kinds(signals).count("silence") >= 0.95 * len(digits)
