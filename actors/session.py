@@ -1,6 +1,7 @@
 """The actor that hosts one session at a time."""
 
 import asyncio
+import logging
 
 from ray.serve.handle import DeploymentHandle
 
@@ -33,6 +34,7 @@ class SessionActor:
 
     async def warm_up(self) -> None:
         """Pays for the VAD model and the route to the transcriber before a caller has to."""
+        logging.getLogger("ray.serve").setLevel(logging.WARNING)
         Silero()
         self._engine = await self._transcriber.capabilities.remote()
 

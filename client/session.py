@@ -93,8 +93,11 @@ class Session:
         await self._tell(Hint(speaking=speaking, track=track))
 
     async def configure(self, **changes: Any) -> None:
-        """Takes `vad_profile`, `transcription_profile`, `vad` and `transcription`."""
-        await self._tell(Configure(**changes))
+        """Takes `vad_profile`, `transcription_profile`, `vad`, `transcription` and `audio`."""
+        await self._tell(message := Configure(**changes))
+        if message.audio:
+            for framer in self._framers:
+                framer.reformat(message.audio)
 
     async def keep_alive(self) -> None:
         await self._tell(KeepAlive())

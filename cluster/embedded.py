@@ -83,8 +83,12 @@ def _on_stop_signals(handler: Callable[..., object] | signal.Handlers) -> None:
 def _start_failures() -> Iterator[None]:
     try:
         yield
-    except RuntimeError as error:  # Serve's message is a replica's traceback, whose last line is the cause.
-        cause = str(error).strip().splitlines()[-1].rpartition("AuricleError: ")[2]
+    except RuntimeError as error:  # Serve's message is a replica's traceback, which ends in the cause.
+        cause = (
+            str(error).rpartition("AuricleError: ")[2].partition("\n")[0]
+            if "AuricleError: " in str(error)
+            else error
+        )
         raise AuricleError("not_ready", f"The server could not start: {cause}") from None
 
 

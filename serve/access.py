@@ -13,7 +13,7 @@ from ..speech.errors import AuricleError
 from ..speech.settings import Settings
 from .errors import error_response
 
-PUBLIC_PATHS = {"/healthz", "/readyz"}
+PUBLIC_PATHS = {"/healthz", "/readyz", "/"}  # The console's files hold no data, and it asks for the key.
 KEY_SUBPROTOCOL = "auricle-key."  # A browser cannot set headers on a WebSocket.
 
 
@@ -38,7 +38,7 @@ class AccessControl:
         self._origins = settings.allowed_origins
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "lifespan" and scope["path"] not in PUBLIC_PATHS:
+        if scope["type"] != "lifespan" and not _is_public(scope["path"]):
             try:
                 self._check(HTTPConnection(scope))
             except AuricleError as error:
@@ -56,6 +56,10 @@ class AccessControl:
                 raise AuricleError("forbidden_origin", "Without a key, the server answers only as localhost.")
         elif not any(secrets.compare_digest(key, self._key) for key in _offered_keys(request)):
             raise AuricleError("unauthorized", "The API key is missing or wrong.")
+
+
+def _is_public(path: str) -> bool:
+    return path in PUBLIC_PATHS or path.startswith("/console/")
 
 
 def _host_name(host: str) -> str:

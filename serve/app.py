@@ -1,9 +1,12 @@
 """The Ray Serve application: ingress, session directory and transcriber."""
 
 from importlib.metadata import version
+from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
 from ray import serve
 from ray.serve.handle import DeploymentHandle
 
@@ -17,6 +20,7 @@ from .access import AccessControl
 from .errors import error_response
 
 APP_NAME = "auricle"
+CONSOLE = Path(__file__).parent / "console"
 # Serve's own queue is first come, first served, so everything passes it; the limits are ours.
 UNQUEUED = 10_000
 QUIET = {"log_level": "WARNING", "enable_access_log": False}
@@ -27,6 +31,12 @@ def build_api(settings: Settings, library: Library, directory: DeploymentHandle)
     api.state.settings, api.state.library, api.state.directory = settings, library, directory
     for adapter in (native_socket, native_http, operations):
         api.include_router(adapter.router)
+
+    api.mount("/console", StaticFiles(directory=CONSOLE))
+
+    @api.get("/", include_in_schema=False)
+    async def console() -> Response:
+        return FileResponse(CONSOLE / "index.html")
 
     @api.exception_handler(AuricleError)
     async def explain(_: Request, error: AuricleError) -> Response:

@@ -17,11 +17,14 @@ MAX_FRAME_MS = 1000
 MAX_CAPTURE_MS = 2**45  # Unix time in milliseconds fits; in microseconds it does not.
 
 
-class Contract(Model):
-    audio_contract_version: Literal["audio-v1"] = "audio-v1"
+class AudioFormat(Model):
     codec: Codec
     sample_rate_hz: int = Field(ge=8_000, le=96_000)
     channels: Literal[1, 2] = 1
+
+
+class Contract(AudioFormat):
+    audio_contract_version: Literal["audio-v1"] = "audio-v1"
     frame_duration_ms: float = Field(default=20, ge=1, le=MAX_FRAME_MS)
     sequence_origin: int = Field(default=0, ge=0, lt=2**32)
     clock: Literal["monotonic", "unix"] = "monotonic"
@@ -33,6 +36,13 @@ class Contract(Model):
         if self.codec == "opus" and (self.frame_duration_ms % 2.5 or self.frame_duration_ms > 120):
             raise ValueError("an Opus frame_duration_ms is a multiple of 2.5, up to 120")
         return self
+
+    @property
+    def audio(self) -> AudioFormat:
+        return AudioFormat(codec=self.codec, sample_rate_hz=self.sample_rate_hz, channels=self.channels)
+
+    def with_audio(self, audio: AudioFormat) -> Self:
+        return self.model_copy(update=audio.model_dump())
 
     @property
     def block_bytes(self) -> int:
@@ -102,16 +112,19 @@ class Framer:
         self._session_id = session_id
         self._track = track
         self._sequence = contract.sequence_origin
-        self._next_ts_ms = start_ts_ms
+        self.next_ts_ms = start_ts_ms
         self._split_sample = b""
+
+    def reformat(self, audio: AudioFormat) -> None:
+        self._contract, self._split_sample = self._contract.with_audio(audio), b""
 
     def frames(self, audio: bytes, epoch: int = 0, capture_ts_ms: float | None = None) -> Iterator[Frame]:
         """`audio` is one Opus packet, or any number of bytes of another codec."""
         if capture_ts_ms is not None:
-            self._next_ts_ms = capture_ts_ms
+            self.next_ts_ms = capture_ts_ms
         for payload, duration in self._cut(audio):
-            ts, sequence = self._next_ts_ms, self._sequence
-            self._next_ts_ms, self._sequence = ts + duration, sequence + 1
+            ts, sequence = self.next_ts_ms, self._sequence
+            self.next_ts_ms, self._sequence = ts + duration, sequence + 1
             yield Frame(self._session_id, epoch, sequence, ts, duration, payload, self._track)
 
     def _cut(self, audio: bytes) -> list[tuple[bytes, float]]:

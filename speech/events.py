@@ -44,6 +44,7 @@ class Caption(ItemEvent):
 
     text: str
     language: str | None
+    confidence: float | None
     start_ms: int
     end_ms: int
 
@@ -136,6 +137,23 @@ class AudioGap(Event):
     """0 if the client paused its capture, and nothing was lost."""
 
 
+class Meter(Event):
+    """One level and one probability of speech for each 32 ms. Sent only if the session asked."""
+
+    type: Literal["audio.meter"] = "audio.meter"
+    track: str
+    start_ms: int
+    levels_dbfs: tuple[int, ...]
+    probabilities: tuple[float, ...]
+
+
+class KeyPressed(Event):
+    type: Literal["dtmf"] = "dtmf"
+    track: str
+    digit: str
+    at_ms: int
+
+
 class Configured(Event):
     type: Literal["session.configured"] = "session.configured"
     vad_profile: str
@@ -208,6 +226,8 @@ AnyEvent = (
     | ReplayRequired
     | EmptyCommit
     | AudioGap
+    | Meter
+    | KeyPressed
     | Configured
     | Error
     | Closed

@@ -4,10 +4,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, TypeAdapter, model_validator
 
-from .contract import Contract
+from .contract import AudioFormat, Contract
 from .errors import AuricleError
 from .models import Model, explained
 
+DEFAULT_TRACK = "main"  # Any other name also labels the track's speaker.
 TrackName = Annotated[str, StringConstraints(pattern=r"^[\w.-]{1,40}$")]
 
 
@@ -17,9 +18,10 @@ class Open(Model):
     vad: dict[str, Any] = Field(default_factory=dict)
     """Changes to the contract's VAD profile. They make a derived profile, named by its content."""
     transcription: dict[str, Any] = Field(default_factory=dict)
-    tracks: tuple[TrackName, ...] = Field(default=("main",), min_length=1, max_length=8)
+    tracks: tuple[TrackName, ...] = Field(default=(DEFAULT_TRACK,), min_length=1, max_length=8)
     split_channels: bool = False
     """The two tracks are the left and right channel of one stream of frames, sent as track 0."""
+    meter: bool = False
 
     @model_validator(mode="after")
     def _check_tracks(self) -> Self:
@@ -55,18 +57,30 @@ class Clear(Numbered):
     type: Literal["turn.clear"] = "turn.clear"
 
 
-class Hint(Numbered):
+class OnTrack(Numbered):
+    track: int = Field(default=0, ge=0)
+
+
+class Dtmf(OnTrack):
+    """A telephone key, to be placed among the events."""
+
+    type: Literal["dtmf"] = "dtmf"
+    digit: str = Field(pattern=r"^[0-9A-D*#]$")
+
+
+class Hint(OnTrack):
     """What the client's own VAD believes. It never opens or closes a turn."""
 
     type: Literal["turn.hint"] = "turn.hint"
     speaking: bool
-    track: int = Field(default=0, ge=0)
 
 
 class Configure(Numbered):
     """Changes profiles in mid-session: to the ones named, then by the fields given."""
 
     type: Literal["session.configure"] = "session.configure"
+    audio: AudioFormat | None = None
+    """That of the frames that follow, as after a change of microphone."""
     vad_profile: str | None = Field(default=None, max_length=100)
     transcription_profile: str | None = Field(default=None, max_length=100)
     vad: dict[str, Any] = Field(default_factory=dict)
@@ -83,7 +97,7 @@ class Close(Numbered):
     type: Literal["session.close"] = "session.close"
 
 
-Control = Commit | Clear | Hint | Configure | KeepAlive | Close
+Control = Commit | Clear | Hint | Dtmf | Configure | KeepAlive | Close
 _MESSAGE: TypeAdapter[Open | Resume | Control] = TypeAdapter(
     Annotated[Open | Resume | Control, Field(discriminator="type")]
 )

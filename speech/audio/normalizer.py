@@ -23,15 +23,17 @@ class Normalizer:
     def __init__(self, source_rate_hz: int, rate_hz: int, channel: int | None = None) -> None:
         self.resample_ms = 0.0
         self.levels: Counter[int] = Counter()
-        self._source_rate_hz = source_rate_hz
+        self._rate_hz = rate_hz
         self._channel = channel
-        self._resampler = (
-            None if source_rate_hz == rate_hz else soxr.ResampleStream(source_rate_hz, rate_hz, 1)
-        )
         self._samples = self._clipped = 0
         self._unmetered = np.zeros(0, np.float32)
         self._covariance = np.zeros((2, 2))
         self._mix = np.array([0.5, 0.5], np.float32)
+        self.set_source_rate(source_rate_hz)
+
+    def set_source_rate(self, rate_hz: int) -> None:
+        self._source_rate_hz = rate_hz
+        self._resampler = None if rate_hz == self._rate_hz else soxr.ResampleStream(rate_hz, self._rate_hz, 1)
 
     @property
     def clipping_ratio(self) -> float:
@@ -72,8 +74,7 @@ class Normalizer:
         size = self._source_rate_hz * LEVEL_WINDOW_MS // 1000
         whole = len(audio) - len(audio) % size
         windows, self._unmetered = audio[:whole].reshape(-1, size), audio[whole:]
-        power = np.maximum(np.einsum("ij,ij->i", windows, windows) / size, 10 ** (FLOOR_DBFS / 10))
-        self.levels.update((10 * np.floor(np.log10(power) + 1e-4)).astype(int).tolist())
+        self.levels.update(level // 10 * 10 for level in levels_dbfs(windows))
 
     def _resample(self, mono: Audio, *, last: bool = False) -> Audio:
         if self._resampler is None:
@@ -82,6 +83,12 @@ class Normalizer:
         mono = self._resampler.resample_chunk(np.ascontiguousarray(mono), last=last)
         self.resample_ms += 1000 * (time.perf_counter() - started)
         return mono
+
+
+def levels_dbfs(windows: Audio) -> list[int]:
+    """The RMS level of each row."""
+    power = np.maximum(np.einsum("ij,ij->i", windows, windows) / windows.shape[1], 10 ** (FLOOR_DBFS / 10))
+    return np.rint(10 * np.log10(power)).astype(int).tolist()
 
 
 def level(utterance: Audio) -> Audio:

@@ -14,6 +14,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from ..errors import AuricleError
 from ..models import Model, explained
+from ..turns.completeness import Eagerness
 
 DEFAULT_LANGUAGES = ("en", "zh")
 METADATA = {"format", "kind", "name", "description"}
@@ -62,6 +63,8 @@ class VadProfile(Profile):
     pause_ms: int = Field(default=192, ge=0, le=2_000)
     """After this much silence the early transcript starts. A turn's audio includes as much."""
     silence_ms: int = Field(default=500, ge=0, le=10_000)
+    eagerness: Eagerness | None = None
+    """If set, the early transcript decides the wait: short after a complete sentence, long otherwise."""
     max_segment_ms: int = Field(default=28_000, ge=3_000, le=120_000)
     idle_timeout_ms: int = Field(default=1_000, ge=100, le=60_000)
 

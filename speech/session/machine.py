@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ..contract import MAX_FRAME_MS, THIS_SESSION, Contract, Frame
+from ..contract import MAX_FRAME_MS, THIS_SESSION, AudioFormat, Contract, Frame
 from ..engines import Capabilities
 from ..errors import AuricleError
 from ..events import Ack, AudioStats, Closed, CloseReason, Configured, Error, Event
 from ..jobs import Result
-from ..messages import Clear, Close, Commit, Configure, Control, Hint, Open
+from ..messages import Clear, Close, Commit, Configure, Control, Dtmf, Hint, OnTrack, Open
 from ..profiles import Library, Profiles, TranscriptionProfile, VadProfile
 from ..turns.silero import load_model
 from .context import Context, Output
@@ -68,7 +68,7 @@ class Session:
         self._context = Context(id, contract, engine, _derive(named, request, engine), self._emit, now)
         self._split_channels = request.split_channels
         self.tracks = [
-            Track(self._context, name, index if request.split_channels else None)
+            Track(self._context, name, index if request.split_channels else None, meter=request.meter)
             for index, name in enumerate(request.tracks)
         ]
 
@@ -128,7 +128,7 @@ class Session:
                     self._receive(frames)
             case Result():
                 for track in self.tracks:
-                    track.reconciler.on_result(input)
+                    track.on_result(input)
             case Tick():
                 for due, act in self._timers():
                     if due <= self._context.now:
@@ -159,8 +159,9 @@ class Session:
                 streams.setdefault(frame.track, []).append(frame)
         if refusal:
             self._emit(refusal)
-        for index, track in enumerate(self.tracks):
-            if stream := streams.get(0 if self._split_channels else index):
+        for index, stream in streams.items():
+            split = self.tracks[: self._context.contract.channels]
+            for track in split if self._split_channels else [self.tracks[index]]:
                 track.receive(stream)
 
     def _refusal(self, frame: Frame) -> Error | None:
@@ -182,10 +183,12 @@ class Session:
             case Clear():
                 for track in self.tracks:
                     track.clear()
-            case Hint() if message.track < len(self.tracks):
-                self.tracks[message.track].hint(speaking=message.speaking)
-            case Hint():
+            case OnTrack() if message.track >= len(self.tracks):
                 self._emit(Error(code="unknown_track", message=f"The session has no track {message.track}."))
+            case Hint():
+                self.tracks[message.track].hint(speaking=message.speaking)
+            case Dtmf():
+                self.tracks[message.track].press(message.digit)
             case Configure():
                 self._configure(message)
             case Close():
@@ -207,6 +210,15 @@ class Session:
         for track in self.tracks:
             track.detector.configure(context.profiles.vad)
             track.reconciler.on_new_profiles()
+        if request.audio and request.audio != context.contract.audio:
+            self._reformat(request.audio)
+
+    def _reformat(self, audio: AudioFormat) -> None:
+        for track in self.tracks:
+            track.drain()
+        self._context.contract = self._context.contract.with_audio(audio)
+        for track in self.tracks:
+            track.on_new_format()
 
     def _close(self, reason: CloseReason) -> None:
         if self._closing:

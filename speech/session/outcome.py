@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..events import Cancelled, Final, ReplayRequired, Superseded, TimedOut, Timing
+from ..messages import DEFAULT_TRACK
 from .segment import Ending, Segment
 from .states import State
 from .timeline import Timeline
@@ -40,7 +41,7 @@ def terminal_event(
         language=transcript.language,
         confidence=transcript.confidence,
         words=segment.words,
-        speaker=transcript.speaker,
+        speaker=transcript.speaker or (None if track == DEFAULT_TRACK else track),
         missing_ms=ending.missing_ms,
         vad_profile=segment.profiles.vad.name,
         transcription_profile=segment.profiles.transcription.name,

@@ -37,7 +37,7 @@ class Reconciler:
     @property
     def backlog(self) -> int:
         """How many ended turns wait for their terminal event."""
-        return len(self.segments) - bool(self._open_segment)
+        return len(self.segments) - bool(self.open_segment)
 
     @property
     def deadline(self) -> float | None:
@@ -89,7 +89,7 @@ class Reconciler:
 
     def on_new_profiles(self) -> None:
         """An item's captions and final come from one transcription profile, so an open one is replaced."""
-        if (segment := self._open_segment) is None:
+        if (segment := self.open_segment) is None:
             return
         if segment.profiles.transcription == self._context.profiles.transcription:
             segment.profiles = self._context.profiles
@@ -99,11 +99,11 @@ class Reconciler:
         self._begin(segment.turn, segment.superseded_by)
 
     def clear(self) -> None:
-        if segment := self._open_segment:
+        if segment := self.open_segment:
             self._abandon(segment, Cause.CLEAR)
 
     @property
-    def _open_segment(self) -> Segment | None:
+    def open_segment(self) -> Segment | None:
         return self.segments[-1] if self.segments and self.segments[-1].is_open else None
 
     def _next_item_id(self) -> str:
@@ -141,7 +141,7 @@ class Reconciler:
         text, stable_text = shown = segment.captions.update(transcript.text)
         if shown != segment.shown:
             segment.shown = shown
-            caption = self._caption(segment, text, transcript.language, segment.partial_end_ms)
+            caption = self._caption(segment, text, transcript, segment.partial_end_ms)
             self._context.emit(Partial(**caption, stable_text=stable_text))
 
     def _request_final(self, segment: Segment) -> None:
@@ -161,7 +161,7 @@ class Reconciler:
             segment.apply(Cause.EARLY)
             segment.result = result
             if transcript.text:
-                caption = self._caption(segment, transcript.text, transcript.language, segment.turn.end_ms)
+                caption = self._caption(segment, transcript.text, transcript, segment.turn.end_ms)
                 self._context.emit(Early(**caption))
 
     def _withdraw_early(self, segment: Segment) -> None:
@@ -249,8 +249,12 @@ class Reconciler:
     def _item(self, segment: Segment) -> dict[str, Any]:
         return {"track": self._track, "item_id": segment.item_id}
 
-    def _caption(self, segment: Segment, text: str, language: str | None, end_ms: int) -> dict[str, Any]:
+    def _caption(self, segment: Segment, text: str, transcript: Transcript, end_ms: int) -> dict[str, Any]:
         if segment.first_caption_ms is None:
             segment.first_caption_ms = round(self._context.now - segment.speech_started_at)
         span = {"start_ms": segment.turn.start_ms, "end_ms": end_ms}
-        return self._item(segment) | span | {"text": text, "language": language}
+        return (
+            self._item(segment)
+            | span
+            | {"text": text, "language": transcript.language, "confidence": transcript.confidence}
+        )

@@ -6,12 +6,14 @@ import numpy as np
 
 from ..audio.codecs import decoded_rate, make_decoder
 from ..audio.mismatch import FormatWatch, check_duration
-from ..audio.normalizer import Normalizer
+from ..audio.normalizer import Normalizer, levels_dbfs
 from ..audio.sequencer import Gap, Sequencer
 from ..contract import Frame
 from ..engines import Audio
 from ..errors import AuricleError
-from ..events import AudioGap, AudioStats, EmptyCommit, EndReason, Error, Progress
+from ..events import AudioGap, AudioStats, EmptyCommit, EndReason, Error, KeyPressed, Meter, Progress
+from ..jobs import Result
+from ..turns.completeness import silence_wait_ms
 from ..turns.detector import Signal, TurnDetector
 from .context import Context
 from .reconciler import Reconciler
@@ -23,17 +25,17 @@ CATCH_UP_MS = 30_000  # Audio that was held up by the network may arrive at once
 
 
 class Track:
-    def __init__(self, context: Context, name: str, channel: int | None = None) -> None:
+    def __init__(self, context: Context, name: str, channel: int | None, *, meter: bool) -> None:
         contract, engine = context.contract, context.engine
         self.name = name
         self._context = context
-        self._rate_hz = decoded_rate(contract)
         self._sequencer = Sequencer(contract)
         self._decode = make_decoder(contract)
         self._watch = FormatWatch(contract)
-        self._normalizer = Normalizer(self._rate_hz, engine.sample_rate_hz, channel)
+        self._normalizer = Normalizer(decoded_rate(contract), engine.sample_rate_hz, channel)
         self._timeline = Timeline(contract)
         self.detector = TurnDetector(context.profiles.vad, engine.sample_rate_hz, engine.max_audio_ms)
+        self.detector.on_scored = self._show_meter if meter else None
         self.reconciler = Reconciler(context, name, self._timeline)
         self._decoded: list[Audio] = []
         self._bad_frames = 0
@@ -93,7 +95,7 @@ class Track:
             self.end_turn("idle")
 
     def end_turn(self, reason: EndReason) -> None:
-        self._drain()
+        self.drain()
         signals = self.detector.close(reason)
         self._signal(signals)
         if reason == "commit" and not signals:
@@ -102,14 +104,27 @@ class Track:
             self._report(self._watch.finish())
 
     def clear(self) -> None:
-        self._drain()
+        self.drain()
         self.detector.close("commit")
         self.reconciler.clear()
+
+    def press(self, digit: str) -> None:
+        self._context.emit(KeyPressed(track=self.name, digit=digit, at_ms=round(self._timeline.end_ms)))
+
+    def on_result(self, result: Result) -> None:
+        self.reconciler.on_result(result)
+        self._signal([])
+
+    def on_new_format(self) -> None:
+        contract = self._context.contract
+        self._decode, self._watch = make_decoder(contract), FormatWatch(contract)
+        self._normalizer.set_source_rate(decoded_rate(contract))
 
     def hint(self, *, speaking: bool) -> None:
         self._signal(self.detector.hint(speaking=speaking))
 
-    def _drain(self) -> None:
+    def drain(self) -> None:
+        """Takes all the audio that has come through to the detector."""
         self._admit(self._sequencer.flush())
         self._signal(self.detector.push(self._normalizer.flush()))
 
@@ -128,7 +143,7 @@ class Track:
         self._report(self._watch.push(frame.payload))
         try:
             samples = self._decode(frame.payload)
-            duration_ms = 1000 * len(samples) / self._rate_hz
+            duration_ms = 1000 * len(samples) / decoded_rate(self._context.contract)
             check_duration(frame, duration_ms, self._context.contract)
         except AuricleError as cause:
             error = AuricleError(cause.code, f"Frame {frame.sequence_no} was refused: {cause}.")
@@ -166,6 +181,17 @@ class Track:
     def _signal(self, signals: list[Signal]) -> None:
         for signal in signals:
             self.reconciler.on_signal(signal)
+        eagerness, segment = self._context.profiles.vad.eagerness, self.reconciler.open_segment
+        if eagerness and segment and (segment.final_job or segment.transcript):
+            wait_ms = silence_wait_ms(eagerness, segment.transcript and segment.transcript.text)
+            for signal in self.detector.wait_for(wait_ms):
+                self.reconciler.on_signal(signal)
+
+    def _show_meter(self, start_ms: int, windows: Audio, scores: list[float]) -> None:
+        levels, rounded = tuple(levels_dbfs(windows)), tuple(round(score, 2) for score in scores)
+        self._context.emit(
+            Meter(track=self.name, start_ms=start_ms, levels_dbfs=levels, probabilities=rounded)
+        )
 
     def _report(self, error: AuricleError | None) -> None:
         if error:

@@ -1,5 +1,6 @@
 """The only component that opens and closes turns. Positions are sample numbers on the track's timeline."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -34,6 +35,8 @@ class Signal:
 
 class TurnDetector:
     def __init__(self, profile: VadProfile, rate_hz: int, max_audio_ms: int) -> None:
+        self.on_scored: Callable[[int, Audio, list[float]], None] | None = None
+        """Is given the start time, the windows and the speech probabilities of each new stretch."""
         self._rate_hz = rate_hz
         self._max_audio_ms = max_audio_ms
         self._window = self._samples(WINDOW_MS)
@@ -41,12 +44,12 @@ class TurnDetector:
         self._silero = Silero(profile.weights, profile.weights_sha256)
         self._audio = np.zeros(0, np.float32)  # Replaced and never written to, so turns may share it.
         self._origin = 0
-        self.scores: list[float] = []
-        """The probability of speech in each whole window of the audio still held."""
+        self._scores: list[float] = []  # One for each whole window of the audio.
         self._onset: int | None = None  # Of speech that may yet prove too short.
         self._start: int | None = None  # Of the open turn, padding included.
         self._speech_end = 0
         self._pause: Turn | None = None  # The turn as it stood when the present pause began.
+        self._wait_ms: int | None = None  # Replaces the profile's silence wait in the present pause.
         self._floor = 0  # Audio before this belongs to an earlier turn.
         self._hinted_until = 0
 
@@ -70,7 +73,7 @@ class TurnDetector:
             return None
         if self._pause and self._profile.mode == "manual":
             return None
-        wait = self._profile.silence_ms if self._pause else self._pause_ms
+        wait = self._silence_ms if self._pause else self._pause_ms
         windows = -(-wait // WINDOW_MS)
         return self._ms(self._speech_end + windows * self._window - self._received)
 
@@ -81,11 +84,14 @@ class TurnDetector:
 
     def push(self, audio: Audio) -> list[Signal]:
         self._audio = np.concatenate([self._audio, audio])
-        unscored = self._audio[len(self.scores) * self._window :]
+        unscored = self._audio[len(self._scores) * self._window :]
         windows = unscored[: len(unscored) - len(unscored) % self._window].reshape(-1, self._window)
         signals: list[Signal] = []
-        for score in self._silero.score(windows) if len(windows) else ():
-            self.scores.append(score)
+        scores = self._silero.score(windows) if len(windows) else []
+        if self.on_scored and scores:
+            self.on_scored(self._ms(self._scored), windows, scores)
+        for score in scores:
+            self._scores.append(score)
             signals += self._step(score)
         if self.is_open and not self._pause:
             signals.append(Signal("grew", self._turn(self._scored)))
@@ -122,6 +128,11 @@ class TurnDetector:
         self._pause = self._turn(self._received)
         return [Signal("paused", self._pause)]
 
+    def wait_for(self, silence_ms: int) -> list[Signal]:
+        """Sets how long the present pause must last. If it has lasted that long, the turn ends."""
+        self._wait_ms = silence_ms
+        return [self._end("silence", self._pause)] if self._pause and self._has_waited else []
+
     def _step(self, score: float) -> list[Signal]:
         profile, position = self._profile, self._scored
         under_way = self._onset is not None and not self._pause
@@ -136,15 +147,14 @@ class TurnDetector:
             if not self.is_open and self._ms(position - self._onset) >= profile.min_speech_ms:
                 signals.append(self._open())
             elif self._pause:
-                self._pause = None
+                self._pause = self._wait_ms = None
                 signals.append(Signal("resumed", self._turn(position)))
         elif not self.is_open:
             self._onset = None
         else:
-            silent_ms = self._ms(position - self._speech_end)
-            if silent_ms >= profile.silence_ms and profile.mode == "server":
+            if self._has_waited:
                 return [self._end("silence", self._pause or self._turn(position))]
-            if silent_ms >= self._pause_ms and not self._pause:
+            if self._silent_ms >= self._pause_ms and not self._pause:
                 self._pause = self._turn(position)
                 signals.append(Signal("paused", self._pause))
         longest_ms = min(profile.max_segment_ms, self._max_audio_ms)
@@ -161,14 +171,14 @@ class TurnDetector:
     def _end(self, reason: EndReason, turn: Turn) -> Signal:
         assert self._start is not None
         self._floor = self._start + len(turn.audio)
-        self._start = self._onset = self._pause = None
+        self._start = self._onset = self._pause = self._wait_ms = None
         return Signal(reason, turn)
 
     def _cut(self, start: int) -> list[Signal]:
         """Ends the turn at the quietest place in its second half, and opens the next one there."""
         first = self._index((start + self._scored) // 2)
         windows = self._audio[first * self._window : self._scored - self._origin].reshape(-1, self._window)
-        loudness = windows.std(axis=1) * (0.1 + np.array(self.scores[first:]))
+        loudness = windows.std(axis=1) * (0.1 + np.array(self._scores[first:]))
         smoothed = np.convolve(loudness, np.ones(CUT_SMOOTHING_WINDOWS), "valid")
         cut = self._origin + (first + int(smoothed.argmin()) + CUT_SMOOTHING_WINDOWS // 2) * self._window
         signals = [self._end("max_length", self._turn(cut))]
@@ -180,7 +190,7 @@ class TurnDetector:
     def _turn(self, end: int) -> Turn:
         assert self._start is not None and self._onset is not None
         speech_end = min(self._speech_end, end)
-        scores = self.scores[self._index(self._onset) : self._index(speech_end)]
+        scores = self._scores[self._index(self._onset) : self._index(speech_end)]
         voiced = [score for score in scores if score >= self._release_threshold]
         return Turn(
             self._audio[self._start - self._origin : end - self._origin],
@@ -194,7 +204,7 @@ class TurnDetector:
             onset = self._scored if self._onset is None else self._onset
             needed = onset - self._samples(self._profile.prefix_padding_ms)
         if (windows := self._index(needed)) > 0:
-            del self.scores[:windows]
+            del self._scores[:windows]
             self._audio = self._audio[windows * self._window :]
             self._origin += windows * self._window
 
@@ -202,6 +212,18 @@ class TurnDetector:
     def _release_threshold(self) -> float:
         # With a low threshold the hysteresis must not reach zero, where everything is speech.
         return max(self._profile.threshold - self._profile.hysteresis, self._profile.threshold / 2)
+
+    @property
+    def _has_waited(self) -> bool:
+        return self._profile.mode == "server" and self._silent_ms >= self._silence_ms
+
+    @property
+    def _silent_ms(self) -> int:
+        return self._ms(self._scored - self._speech_end)
+
+    @property
+    def _silence_ms(self) -> int:
+        return self._profile.silence_ms if self._wait_ms is None else self._wait_ms
 
     @property
     def _pause_ms(self) -> int:
@@ -214,7 +236,7 @@ class TurnDetector:
 
     @property
     def _scored(self) -> int:
-        return self._origin + len(self.scores) * self._window
+        return self._origin + len(self._scores) * self._window
 
     def _index(self, position: int) -> int:
         return (position - self._origin) // self._window
