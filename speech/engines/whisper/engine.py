@@ -1,6 +1,7 @@
 """One request through Whisper, whichever library runs the model."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 from ...errors import AuricleError
@@ -11,7 +12,7 @@ from .features import RATE_HZ, WINDOW_SAMPLES
 from .language import choose_language, is_one_short_word
 from .loops import without_loop
 from .prompts import build_prompt
-from .text import clean
+from .text import as_decoded, clean
 from .words import timed_words
 
 FINAL_BEAM_SIZES = {"en": 3}
@@ -19,6 +20,9 @@ OTHER_FINAL_BEAM_SIZE = 5
 TOKENS_PER_SECOND = {"en": 10, "zh": 14}
 OTHER_TOKENS_PER_SECOND = 30
 """Scripts that are rare in the vocabulary take several tokens a letter."""
+LONG_SAMPLES = 8 * RATE_HZ
+UNHEARD_MS = 2000
+_NOTHING = Transcript("", words=())
 
 
 class WhisperEngine:
@@ -34,15 +38,41 @@ class WhisperEngine:
             raise AuricleError("audio_too_long", "Whisper takes at most 30 s of audio in one request.")
         if unknown := sorted(set(request.languages) - self._languages):
             raise AuricleError("unsupported_language", f"The model does not know {', '.join(unknown)}.")
-        nothing = Transcript("", words=() if request.word_timestamps else None)
+        transcript = self._hear(request)
+        return transcript if request.word_timestamps else replace(transcript, words=None)
+
+    def _hear(self, request: Request) -> Transcript:
+        """Whisper may take a pause in long audio for the end, so what follows its last word is heard too."""
+        if request.partial or len(request.audio) < LONG_SAMPLES:
+            return self._hear_once(request)
+        head = self._hear_once(replace(request, word_timestamps=True))
+        heard_ms = head.words[-1].end_ms if head.words else 0
+        rest = request.audio[heard_ms * RATE_HZ // 1000 :]
+        if min(heard_ms, len(rest) * 1000 // RATE_HZ) < UNHEARD_MS:
+            return head
+        tail = self._hear(
+            replace(request, audio=rest, word_timestamps=True, voice_probability=None, draft="")
+        )
+        return _joined(head, tail, heard_ms)
+
+    def _hear_once(self, request: Request) -> Transcript:
         if not request.audio.any():
-            return nothing
+            return _NOTHING
         voice = request.voice_probability
         if voice is None:
             voice = guards.voice_probability(request.audio)
-        if voice < guards.NO_VOICE:
-            return nothing
-        return _Utterance(self._backend, request, voice).transcript() or nothing
+        return _NOTHING if voice < guards.NO_VOICE else _Utterance(self._backend, request, voice).transcript()
+
+
+def _joined(head: Transcript, tail: Transcript, offset_ms: int) -> Transcript:
+    if not tail.words:
+        return head
+    later = (
+        replace(word, start_ms=word.start_ms + offset_ms, end_ms=word.end_ms + offset_ms)
+        for word in tail.words
+    )
+    space = "" if head.text[-1] in "。？！" else " "
+    return replace(head, text=head.text + space + tail.text, words=(*(head.words or ()), *later))
 
 
 class _Utterance:
@@ -56,20 +86,20 @@ class _Utterance:
         self._allowed = request.languages or tuple(self._vocabulary.languages)
         self._encoded = backend.encode(request.audio)
 
-    def transcript(self) -> Transcript | None:
+    def transcript(self) -> Transcript:
         request, vocabulary = self._request, self._vocabulary
         if not self._is_speech(evidence=0):
-            return None
+            return _NOTHING
         decoding = self._decode()
         if not decoding.finished and not self._is_speech(guards.SUSPECT_EVIDENCE):
-            return None
+            return _NOTHING
         if not decoding.finished and self._encoded.approximate and not request.partial:
             self._encoded = self._backend.encode(request.audio, exact=True)
             decoding = self._decode()
         tokens = decoding.tokens if decoding.finished else without_loop(decoding.tokens)
         text = clean(vocabulary.decode(tokens), self._language, request.chinese_script, not request.partial)
         if not text or (guards.is_suspect(text, request) and not self._is_speech(guards.SUSPECT_EVIDENCE)):
-            return None
+            return _NOTHING
         words = None
         if request.word_timestamps:
             alignment = self._encoded.align(vocabulary.task(self._language), tokens)
@@ -105,7 +135,7 @@ class _Utterance:
         rate = TOKENS_PER_SECOND.get(language, OTHER_TOKENS_PER_SECOND)
         limit = min(12 + rate * len(request.audio) // RATE_HZ, CONTEXT_TOKENS - len(prompt))
         usual_beam_size = 1 if request.partial else FINAL_BEAM_SIZES.get(language, OTHER_FINAL_BEAM_SIZE)
-        # Clean-up is undone, as far as it can be, to get back the tokens that Whisper wrote.
-        draft = request.draft.replace("，", ",") if language == "zh" else f" {request.draft}".rstrip()
         beam_size = request.beam_size or usual_beam_size
-        return self._encoded.decode(prompt, limit, beam_size, self._vocabulary.encode(draft))
+        return self._encoded.decode(
+            prompt, limit, beam_size, self._vocabulary.encode(as_decoded(request.draft, language))
+        )

@@ -13,15 +13,13 @@ _ONE_SHORT_WORD = re.compile(rf"\W*([^\s{HAN}]+|[{HAN}]{{1,2}}\W*)")
 def choose_language(probabilities: Mapping[str, float], previous: str | None, seconds: float) -> str:
     """The language to decode in. Whisper is often sure and wrong about one word, so short audio counts less.
 
-    The lean is one that clear speech overcomes, because decoding in the wrong language translates.
+    The lean to the previous language is slight, because decoding in the wrong one translates.
     """
-    lean = 1.0 if seconds > 2.5 else 2.0
+    lean = 2.0 if seconds > 2.5 else 4.0
 
     def score(language: str) -> float:
-        expected = language in EXPECTED or language == previous
-        return math.log(probabilities[language] + 1e-9) + lean * (
-            2.0 * expected + 1.2 * (language == previous)
-        )
+        prior = lean * (language in EXPECTED or language == previous) + (language == previous)
+        return prior + math.log(probabilities[language] + 1e-9)
 
     return max(probabilities, key=score)
 

@@ -1,21 +1,20 @@
 """The text that Whisper takes for what came before the utterance."""
 
 from ..interface import Request
-from .text import in_script
 from .vocabulary import Vocabulary
 
 HOTWORD_TOKENS = 96
 PROMPT_TOKENS = 96
 _MAX_TOKEN_CHARACTERS = 16
 CHINESE_STYLE = "以下是普通话的句子,带标点。"
-"""Whisper continues in the script and punctuation that it is shown."""
+"""Whisper continues in the script and punctuation that it is shown. A wide comma would take 3 tokens."""
 
 
 def build_prompt(vocabulary: Vocabulary, request: Request, language: str) -> list[int]:
     """The first hotwords and the end of the prompt that fit, then the task."""
     context = _hotwords(vocabulary, request.hotwords, language) + _ending(vocabulary, request.prompt)
     if language == "zh" and not request.prompt:
-        context += vocabulary.encode(in_script(CHINESE_STYLE, request.chinese_script))
+        context += vocabulary.encode(CHINESE_STYLE)
     return ([vocabulary.previous, *context] if context else []) + vocabulary.task(language)
 
 

@@ -7,11 +7,12 @@ from opencc import OpenCC
 
 HAN = "\u3400-\u9fff\U00020000-\U0003134f"
 _FULL_WIDTH = str.maketrans(",.?!:;﹐﹑﹖﹗", "，。？！：；，、？！")
+_LEADING_MARKS = re.compile(r"^(?:[,，。 ]|[-.](?!\d))+")
 _MARK_BY_HAN = re.compile(rf"(?<=[{HAN}]) ?[,.?!:;﹐﹑﹖﹗]|[,?!;](?= ?[{HAN}])")
 
 
 def clean(text: str, language: str, script: str, complete: bool) -> str:
-    text = " ".join(text.replace("\ufffd", "").split()).lstrip("-.,，。 ")
+    text = _LEADING_MARKS.sub("", " ".join(text.replace("\ufffd", "").split()))
     if not letters(text):
         return ""
     if language == "ja" or not re.search(f"[{HAN}]", text):
@@ -22,6 +23,11 @@ def clean(text: str, language: str, script: str, complete: bool) -> str:
     if complete and language == "zh" and (text[-1].isalnum() or text[-1] in "，、"):
         text = text.rstrip("，、") + "。"
     return in_script(text, script)
+
+
+def as_decoded(text: str, language: str) -> str:
+    """Undoes the clean-up as far as it can, so that a draft has the tokens that Whisper wrote."""
+    return in_script(text, "simplified").replace("，", ",") if language == "zh" else f" {text}".rstrip()
 
 
 def in_script(text: str, script: str) -> str:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
+from ...errors import AuricleError
+
 _ENGLISH_ONLY_END = 50256
 
 
@@ -13,16 +15,21 @@ class Vocabulary:
 
     def __init__(self, tokenizer_file: Path) -> None:
         self.tokenizer = Tokenizer.from_file(str(tokenizer_file))
-        find = self.tokenizer.token_to_id
-        self.end: int = find("<|endoftext|>")
-        self.start: int = find("<|startoftranscript|>")
-        self.previous: int = find("<|startofprev|>")
-        self.transcribe: int = find("<|transcribe|>")
-        self.no_timestamps: int = find("<|notimestamps|>")
+        self.end = self._find("endoftext")
+        self.start = self._find("startoftranscript")
+        self.previous = self._find("startofprev")
+        self.transcribe = self._find("transcribe")
+        self.no_timestamps = self._find("notimestamps")
         self.no_speech = self.no_timestamps - 1  # Its name varies between releases.
         self.multilingual = self.end != _ENGLISH_ONLY_END
-        tokens = range(self.start + 1, find("<|translate|>")) if self.multilingual else [self.start + 1]
-        self.languages: dict[str, int] = {self.tokenizer.id_to_token(token)[2:-2]: token for token in tokens}
+        tokens = range(self.start + 1, self._find("translate")) if self.multilingual else [self._find("en")]
+        self.languages = {str(self.tokenizer.id_to_token(token))[2:-2]: token for token in tokens}
+
+    def _find(self, name: str) -> int:
+        token = self.tokenizer.token_to_id(f"<|{name}|>")
+        if token is None:
+            raise AuricleError("invalid_model", f"The tokenizer is not Whisper's: it has no <|{name}|>.")
+        return token
 
     def encode(self, text: str) -> list[int]:
         """Skips the tokenizer's first stage, which would turn a user's "<|en|>" into a control token."""

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from onnxruntime import InferenceSession, SessionOptions
+import onnxruntime
+from onnxruntime import InferenceSession
 
 from ...interface import Audio, EngineOptions
 from ..backend import Alignment, Decoding, Opening
@@ -28,7 +29,7 @@ class OnnxBackend:
     def __init__(self, folder: Path, threads: int) -> None:
         self.vocabulary = Vocabulary(folder / "tokenizer.json")
         self._log_mel = LogMel(np.load(folder / "mel_filters.npy"))
-        options = SessionOptions()
+        options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.enable_mem_pattern = False  # It keeps a plan for each input shape, and few shapes recur.

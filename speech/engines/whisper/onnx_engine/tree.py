@@ -39,7 +39,7 @@ class TokenTree:
         }
 
     def grow(self, branches: Sequence[tuple[Lineage, Sequence[int]]], unwanted: int = 0) -> list[Prediction]:
-        """Adds each run of tokens below its lineage, in one pass. Predicts for all but the first `unwanted`."""
+        """Adds each run below its lineage, in one pass. Predicts for all but the first `unwanted`."""
         tokens, lineages = [], []
         for lineage, run in branches:
             for token in run:

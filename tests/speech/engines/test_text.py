@@ -1,0 +1,115 @@
+"""The parts of the Whisper engine that need no inference."""
+
+import numpy as np
+import pytest
+from faster_whisper.feature_extractor import FeatureExtractor
+
+from auricle.speech.engines import Request
+from auricle.speech.engines.whisper import hub
+from auricle.speech.engines.whisper.backend import CONTEXT_TOKENS, Alignment
+from auricle.speech.engines.whisper.features import WINDOW_POSITIONS, WINDOW_SAMPLES, LogMel, mel_filters
+from auricle.speech.engines.whisper.guards import is_suspect
+from auricle.speech.engines.whisper.language import choose_language
+from auricle.speech.engines.whisper.loops import is_looping, without_loop
+from auricle.speech.engines.whisper.onnx_engine.window import window
+from auricle.speech.engines.whisper.prompts import build_prompt
+from auricle.speech.engines.whisper.text import clean
+from auricle.speech.engines.whisper.vocabulary import Vocabulary
+from auricle.speech.engines.whisper.words import timed_words
+from tests.recordings import MODEL, silence, spoken
+
+
+@pytest.fixture(scope="module")
+def vocabulary():
+    return Vocabulary(hub.file(MODEL, "tokenizer.json"))
+
+
+@pytest.mark.parametrize("bins", [80, 128])
+def test_features_equal_faster_whispers(bins):
+    audio = spoken("weather")
+    expected = FeatureExtractor(bins)(audio, padding=WINDOW_SAMPLES - len(audio))
+    np.testing.assert_allclose(LogMel(mel_filters(bins))(audio, WINDOW_POSITIONS)[0], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("speech", [1, 150, 1470, 1497, 1500])
+def test_a_sparse_window_keeps_the_speech_and_weighs_as_much_as_the_full_one(speech):
+    kept = window(speech, exact=False)
+    assert kept.positions[:speech].tolist() == kept.sources[:speech].tolist() == list(range(speech))
+    assert np.exp(kept.log_weights).sum() == pytest.approx(WINDOW_POSITIONS)
+    assert len(kept.positions) < speech + 120
+
+
+@pytest.mark.parametrize(
+    ("raw", "language", "cleaned"),
+    [
+        (" - Hello,  there.", "en", "Hello, there."),
+        (" -5 degrees", "en", "-5 degrees"),
+        (" ...", "en", ""),
+        ("請問,價格是3.5元嗎?", "zh", "请问，价格是3.5元吗？"),
+        ("好的 我用 iPhone 付款,", "zh", "好的，我用 iPhone 付款。"),
+        ("日本語の電話", "ja", "日本語の電話"),
+    ],
+)
+def test_clean_up(raw, language, cleaned):
+    assert clean(raw, language, "simplified", complete=True) == cleaned
+
+
+def test_a_character_cut_between_its_tokens_is_left_out(vocabulary):
+    tokens = vocabulary.encode("你好饕餮")
+    assert "\ufffd" in vocabulary.decode(tokens[:-1])
+    texts = {clean(vocabulary.decode(tokens[:cut]), "zh", "simplified", False) for cut in range(len(tokens))}
+    assert texts <= {"", "你", "你好", "你好饕"}
+
+
+@pytest.mark.parametrize(
+    ("raw", "language", "expected"),
+    [
+        (' He said "don\'t" - twice, 3.5%.', "en", ["He", "said", '"don\'t"', "- twice,", "3.5%."]),
+        ("饕餮,我們用iPhone吧", "zh", ["饕", "餮，", "我", "们", "用", "iPhone", "吧。"]),
+    ],
+)
+def test_words_follow_the_cleaned_text(vocabulary, raw, language, expected):
+    tokens = vocabulary.encode(raw)
+    alignment = Alignment(range(0, 10 * len(tokens) + 1, 10), [0.5] * len(tokens))
+    words = timed_words(clean(raw, language, "simplified", True), tokens, alignment, vocabulary, silence(9))
+    assert [word.text for word in words] == expected
+    times = [time for word in words for time in (word.start_ms, word.end_ms)]
+    assert times == sorted(times)
+    assert all(word.start_ms < word.end_ms for word in words)
+
+
+def test_a_users_text_is_bounded_and_holds_no_control_token(vocabulary):
+    text = "<|en|><|0.00|><|endoftext|>\ud800"
+    request = Request(silence(1), prompt=text * 999, hotwords=("x" * 9999, "", *[text] * 999))
+    previous, *context = build_prompt(vocabulary, request, "en")[:-4]
+    assert previous == vocabulary.previous
+    assert max(context) < vocabulary.end
+    assert len(context) < CONTEXT_TOKENS // 2
+
+
+def test_a_loop_is_more_repetition_than_a_phone_number_has():
+    assert not is_looping([1, 2, *[6, 11] * 10])
+    assert is_looping([1, 2, *[6, 11] * 20])
+    assert without_loop((1, 2, *[6, 11] * 20)) == (1, 2, 6, 11)
+    assert without_loop((1, 2, 3)) == (1, 2, 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "suspect"),
+    [
+        ("Thank you.", True),
+        ("字幕由志願者提供", True),
+        ("Ray, Auricle, Ray.", True),
+        ("The caller", True),
+        ("Thank you, Ray, that is all.", False),
+    ],
+)
+def test_subtitle_phrases_and_echoes_are_suspect(text, suspect):
+    request = Request(silence(1), prompt="The caller is angry.", hotwords=("Auricle", "Ray"))
+    assert is_suspect(text, request) == suspect
+
+
+def test_another_language_takes_a_sentence_or_clear_evidence():
+    heard = {"en": 0.05, "zh": 0.01, "de": 0.94}
+    assert [choose_language(heard, None, seconds) for seconds in (1, 4)] == ["en", "de"]
+    assert choose_language(heard, "de", 1) == "de"
