@@ -143,9 +143,9 @@ def test_a_spoken_hotword_survives(engine):
     assert units(hear(engine, "yes", hotwords=("yes",), voice_probability=0.85).text) == "yes"
 
 
-def test_a_spoken_thank_you_survives(engine):
+def test_a_spoken_thank_you_survives(onnx):
     audio = decode_audio(str(Path(__file__).with_name("thank_you.flac")))  # From `espeak-ng "Thank you."`.
-    assert units(hear(engine, audio).text) == "thank you"
+    assert units(hear(onnx, audio).text) == "thank you"
 
 
 @pytest.mark.parametrize("name", ["yes", "seven", "sixes"])
