@@ -95,16 +95,15 @@ def test_endless_context_and_control_tokens_do_no_harm(engine):
     assert hear(engine, "weather", prompt=context, hotwords=("London",) * 5000).text == WEATHER
 
 
-@pytest.mark.parametrize("partial", [True, False])
-def test_a_draft_saves_passes_and_does_not_steer(onnx, partial):
+def test_a_draft_saves_passes_and_does_not_steer(onnx):
     def attempt(draft):
         with spy(TokenTree, "grow") as grow:
-            return hear(onnx, "story", partial=partial, draft=draft).text, grow.call_count
+            return hear(onnx, "story", partial=True, draft=draft).text, grow.call_count
 
     text, passes = attempt("")
     for draft in (text, text.replace("old", "young"), "Something else entirely " * 200):
         assert attempt(draft)[0] == text
-    assert attempt(text)[1] < passes * (0.25 if partial else 1)
+    assert attempt(text)[1] < passes / 4
 
 
 def test_threads_do_not_disturb_each_other(engine):

@@ -78,7 +78,7 @@ class OnnxEncoded:
 
     def decode(self, prompt: list[int], limit: int, beam_size: int, draft: Sequence[int] = ()) -> Decoding:
         end = self._vocabulary.end
-        draft = tuple(draft[: limit - 1])
+        draft = tuple(draft[: limit - 1]) if beam_size == 1 else ()  # Other beams need every pass anyway.
         tree = TokenTree(self._decoder, self._audio)
         first = tree.grow([((), [*prompt, *draft])], unwanted=len(prompt) - 1)
         text = self._latest = search(tree, first, draft, beam_size, limit, end)

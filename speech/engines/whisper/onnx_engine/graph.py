@@ -10,7 +10,7 @@ from onnx import helper, numpy_helper
 from ..checkpoint import Checkpoint
 
 _CONTRIB = "com.microsoft"
-_CONTRIB_OPERATORS = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"}
+_CONTRIB_OPERATORS = {"Gelu", "MatMulIntegerToFloat", "MultiHeadAttention"}
 _PEAK_WEIGHT = 64
 """Not 127: CPUs without VNNI add pairs of products in 16 bits, which larger weights overflow."""
 
@@ -58,14 +58,17 @@ class Graph:
         return self.product(x, *self.checkpoint.linear(*layers))
 
     def product(self, x: str, weight: np.ndarray, bias: np.ndarray | None = None) -> str:
-        """In 8 bits. The operator has one scale for its whole input, where a few rows dwarf the others.
+        """In 8 bits, with a scale for each row of `x`.
 
-        Bringing every row to the same peak first cuts the encoder's error to a third.
+        onnxruntime's own dynamic quantization has one for all rows. A few rows dwarf the others, so that
+        triples the encoder's error, and it makes a token's result depend on the others in its pass.
         """
         scale = np.maximum(np.abs(weight).max(axis=1), 1e-12) / _PEAK_WEIGHT
         quantized = np.round(weight.T / scale).astype(np.int8)
+        step, zero = np.array(1 / 127, np.float32), np.array(128, np.uint8)
         peak = self.op("ReduceMax", self.op("Abs", x), [-1])
-        levelled = self.op("DynamicQuantizeMatMul", self.op("Div", x, peak), quantized, scale)
+        rows = self.op("QuantizeLinear", self.op("Div", x, peak), step, zero)
+        levelled = self.op("MatMulIntegerToFloat", rows, quantized, step, scale, zero)
         result = self.op("Mul", levelled, peak)
         return result if bias is None else self.op("Add", result, bias)
 

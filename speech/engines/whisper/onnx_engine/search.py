@@ -58,7 +58,7 @@ def search(
         branches, paths = [], []
         for text in beams:
             if text.tokens not in known:
-                guesses = _rejoin(draft, text.tokens)[: limit - len(text.tokens)] if text is beams[0] else ()
+                guesses = _rejoin(draft, text.tokens)[: limit - len(text.tokens)]
                 branches.append((text.predictions[-1].lineage, (text.tokens[-1], *guesses)))
                 paths += [text.tokens + guesses[:length] for length in range(len(guesses) + 1)]
         if branches:
