@@ -1,26 +1,28 @@
 """How a protocol adapter talks to a session: audio in batches, events as they happen."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
-from ray.actor import ActorHandle
 from ray.exceptions import RayActorError, RayTaskError
 from ray.serve.handle import DeploymentHandle
 
-from ..speech.contract import MAX_FRAME_MS, Frame
+from ..speech.contract import MAX_FRAME_MS, Frame, Framer
 from ..speech.errors import AuricleError
 from ..speech.events import Ack, AnyEvent, AudioStats, Closed, Opened
-from ..speech.messages import Control, Open
+from ..speech.messages import Configure, Control, Open
+from ..speech.profiles import Profiles
 from ..speech.session import Frames, Input
 from ..speech.session.machine import BATCH_MS
 from .live import Receipt, Remains
+from .pool import ActorHandle
 from .session import SessionEnded
 
 MAX_BATCH_FRAMES = 500
 MAX_BATCH_BYTES = 1 << 20
 MAX_HOLD_S = 0.12  # When frames stop, those gathered go on after this long.
+LAST_FLUSH_S = 10
 _background: set[asyncio.Task[None]] = set()
 
 
@@ -33,6 +35,7 @@ class Connection:
         self.on_ack: Callable[[Ack], Awaitable[None]] | None = None
         self._directory = directory
         self._host = host
+        self._framers = [Framer(opened.contract, opened.session_id, n) for n in range(len(opened.ack.tracks))]
         self._batch: list[Frame] = []
         self._gathered_ms = 0.0
         self._gathered_bytes = 0
@@ -41,8 +44,9 @@ class Connection:
         self._hold: asyncio.TimerHandle | None = None
 
     @classmethod
-    async def open(cls, directory: DeploymentHandle, request: Open) -> Self:
-        return cls(directory, *await unwrap(directory.open.remote(request)))
+    async def open(cls, directory: DeploymentHandle, request: Open, call_ids: Sequence[str] = ()) -> Self:
+        """Under `call_ids`, the holder of the API key can follow the session's events."""
+        return cls(directory, *await unwrap(directory.open.remote(request, call_ids)))
 
     @classmethod
     async def attach(
@@ -76,6 +80,25 @@ class Connection:
         if self._batch and self._gathered_ms >= self._wanted_ms:
             await self.flush()
 
+    async def send_audio(self, audio: bytes, track: int = 0, capture_ts_ms: float | None = None) -> None:
+        """For protocols that have no frames of their own."""
+        await self.send(self._framers[track].frames(audio, self.opened.epoch, capture_ts_ms))
+
+    @property
+    def sent_ms(self) -> float:
+        """How much `send_audio` has sent on the first track."""
+        return self._framers[0].next_ts_ms
+
+    async def configure(self, request: Configure) -> Profiles:
+        """Raises if the request is refused, where a plain message would get an event later."""
+        if (profiles := await self._call("resolve", request)) is None:
+            raise AuricleError("session_ended", "The session has ended.")
+        await self.flush(request)
+        if request.audio:
+            for framer in self._framers:
+                framer.reformat(request.audio)
+        return profiles
+
     async def flush(self, *messages: Control) -> None:
         """Hands over the gathered audio, then `messages`."""
         async with self._in_order:
@@ -106,13 +129,23 @@ class Connection:
         return self._host.stats
 
     def disconnect(self) -> None:
-        """Leaves the session to be resumed. It does not wait, since the adapter may have been cancelled."""
-        self.on_ack = None
-        _in_background(self._disconnect())
+        """Leaves the session to be resumed."""
+        self._leave("disconnect", self.opened.epoch)
 
-    async def _disconnect(self) -> None:
-        await self.flush()
-        await self._call("disconnect", self.opened.epoch)
+    def hang_up(self) -> None:
+        """Ends the session, which still finishes its turns."""
+        self._leave("end", "requested")
+
+    def _leave(self, method: str, argument: object) -> None:
+        """Does not wait, since the adapter may have been cancelled."""
+
+        async def leave() -> None:
+            with suppress(TimeoutError):  # A session that nobody reads takes no more input.
+                await asyncio.wait_for(self.flush(), LAST_FLUSH_S)
+            await self._call(method, argument)
+
+        self.on_ack = None
+        _in_background(leave())
 
     async def _call(self, method: str, *arguments: Any) -> Any:
         """None once the session has ended."""

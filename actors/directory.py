@@ -3,11 +3,11 @@
 import asyncio
 import logging
 import secrets
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 import ray
-from ray.actor import ActorHandle
 from ray.exceptions import RayActorError, RayError
 from ray.serve.handle import DeploymentHandle
 
@@ -17,9 +17,10 @@ from ..speech.messages import Open
 from ..speech.profiles import Library
 from ..speech.settings import Settings
 from .live import Remains
-from .pool import WarmPool
+from .pool import ActorHandle, WarmPool
 from .session import SessionActor
 
+CALL_WAIT_S = 30
 MAX_REMAINING_EVENTS = 100_000
 logger = logging.getLogger("ray.serve")
 
@@ -42,6 +43,10 @@ class SessionDirectory:
         )
         self._hosted: dict[str, _Hosted] = {}
         self._remains: dict[str, Remains] = {}
+        self._calls: dict[
+            str, tuple[str, str]
+        ] = {}  # A telephone system's name for a session, to its id and token.
+        self._call_began = asyncio.Event()
         self._opening = 0
         self._draining = False
         await self._pool.fill()
@@ -50,14 +55,14 @@ class SessionDirectory:
         self._refuse_if_draining()
         await self._transcriber.capabilities.remote()
 
-    async def open(self, request: Open) -> tuple[ActorHandle, Opened]:
+    async def open(self, request: Open, call_ids: Sequence[str] = ()) -> tuple[ActorHandle, Opened]:
         self._refuse_if_draining()
         if len(self._hosted) + self._opening >= self._settings.max_sessions:
             raise AuricleError(
                 "busy", f"The server is at its limit of {self._settings.max_sessions} sessions."
             )
         # A caller that hangs up meanwhile must not strand the actor.
-        return await asyncio.shield(self._open(request))
+        return await asyncio.shield(self._open(request, call_ids))
 
     async def find(self, session_id: str, token: str) -> ActorHandle | Remains:
         """A wrong token gets the same answer as a wrong id."""
@@ -75,6 +80,18 @@ class SessionDirectory:
             await asyncio.shield(hosted.ended)
         return await self.find(session_id, token)
 
+    async def list_calls(self) -> list[str]:
+        return list(self._calls)
+
+    async def find_call(self, call_id: str) -> tuple[str, str]:
+        """Waits a while, since an application knows a call's id before its audio starts."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(CALL_WAIT_S):
+                while call_id not in self._calls:
+                    await self._call_began.wait()
+                return self._calls[call_id]
+        raise AuricleError("unknown_session", f"No such call began within {CALL_WAIT_S} s.")
+
     async def drain(self, timeout_s: float) -> None:
         """Refuses new sessions, and lets the open ones finish their turns."""
         self._draining = True
@@ -83,7 +100,7 @@ class SessionDirectory:
         with suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(*(each.ended for each in self._hosted.values())), timeout_s)
 
-    async def _open(self, request: Open) -> tuple[ActorHandle, Opened]:
+    async def _open(self, request: Open, call_ids: Sequence[str]) -> tuple[ActorHandle, Opened]:
         session_id, token = secrets.token_hex(16), secrets.token_urlsafe(24)
         self._opening += 1
         try:
@@ -100,6 +117,9 @@ class SessionDirectory:
         finally:
             self._opening -= 1
         self._hosted[session_id] = _Hosted(token, actor, asyncio.create_task(self._watch(session_id, actor)))
+        self._calls |= dict.fromkeys(call_ids, (session_id, token))
+        self._call_began.set()
+        self._call_began.clear()
         return actor, opened
 
     async def _watch(self, session_id: str, actor: ActorHandle) -> None:
@@ -108,15 +128,16 @@ class SessionDirectory:
         except RayError:
             logger.exception("Session %s was lost.", session_id)
             ray.kill(actor)
-            return
-        finally:
-            del self._hosted[session_id]
-        self._pool.release(actor)
-        asyncio.get_running_loop().call_later(
-            self._settings.resume_window_s, self._remains.pop, session_id, None
-        )
+        else:
+            self._pool.release(actor)
+        del self._hosted[session_id]
+        asyncio.get_running_loop().call_later(self._settings.resume_window_s, self._forget, session_id)
         while sum(len(remains.log) for remains in self._remains.values()) > MAX_REMAINING_EVENTS:
-            del self._remains[next(iter(self._remains))]
+            self._forget(next(iter(self._remains)))
+
+    def _forget(self, session_id: str) -> None:
+        self._remains.pop(session_id, None)
+        self._calls = {name: call for name, call in self._calls.items() if call[0] != session_id}
 
     def _refuse_if_draining(self) -> None:
         if self._draining:

@@ -85,7 +85,7 @@ class LiveSession:
         """Those after `cursor`, as soon as there are any. Empty after a quiet while."""
         self._check_epoch(epoch)
         self._log.after(cursor)  # Refuses a cursor from the future before waiting for it.
-        self._read_cursor = cursor
+        self._read_cursor = max(self._read_cursor, cursor)
         self._notify()
         with suppress(TimeoutError):
             async with asyncio.timeout(POLL_S):

@@ -3,11 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from typing import Any
 
 import ray
-from ray.actor import ActorHandle
 from ray.exceptions import RayError
 
+ActorHandle = Any  # Ray's own type does not let a checker see that calls can be awaited.
 SHRINK_AFTER_S = 300
 RETRY_S = 1
 logger = logging.getLogger("ray.serve")

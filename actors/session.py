@@ -8,8 +8,8 @@ from ray.serve.handle import DeploymentHandle
 from ..speech.engines import Capabilities
 from ..speech.events import AnyEvent, AudioStats, CloseReason, Opened
 from ..speech.jobs import Job, Result
-from ..speech.messages import Open
-from ..speech.profiles import Library
+from ..speech.messages import Configure, Open
+from ..speech.profiles import Library, Profiles
 from ..speech.session import End, Input, Session
 from ..speech.turns.silero import Silero
 from .live import LiveSession, Receipt, Remains, now_ms
@@ -65,6 +65,9 @@ class SessionActor:
 
     async def resume(self, session_id: str, cursor: int) -> Opened:
         return self._find(session_id).resume(cursor)
+
+    async def resolve(self, session_id: str, request: Configure) -> Profiles:
+        return self._find(session_id).machine.resolve(request)
 
     async def feed(self, session_id: str, epoch: int, inputs: list[Input]) -> Receipt:
         return await self._find(session_id).feed(epoch, inputs)

@@ -31,7 +31,7 @@ def speech_span(audio: np.ndarray) -> tuple[int, int]:
 
 class Stage:
     def __init__(self, corpus: Path, every: int = 1, offset: int = 0) -> None:
-        """Takes each `every`th clip from `offset`, so that settings can be tuned and shown on different ones."""
+        """Takes each `every`th clip from `offset`, so that tuning and measuring can use different ones."""
         self._corpus, self._pick = corpus, slice(offset, None, every)
         self._random = np.random.default_rng(offset)
         noises = [clip for clip in read_clips(corpus / "noise") if not clip.labels.get("may_contain_voices")]
@@ -63,7 +63,10 @@ class Stage:
             parts = []
             for clip in group:
                 audio = clip.audio()
-                parts += [0.3 * audio / np.abs(audio).max(), np.zeros(int(self._random.uniform(0.3, 1.6) * RATE))]
+                parts += [
+                    0.3 * audio / np.abs(audio).max(),
+                    np.zeros(int(self._random.uniform(0.3, 1.6) * RATE)),
+                ]
             text = " ".join(clip.text for clip in group)
             yield self._place(np.concatenate(parts[:-1]), Clip("", Path(), text, "en", {}), snr_db=30)
 

@@ -8,7 +8,7 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from auricle.cluster.environment import free_port
 
@@ -17,16 +17,26 @@ START_S = 240
 
 
 class Server:
-    def __init__(self, **settings: object) -> None:
+    def __init__(self, **settings: Any) -> None:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        settings = {"model": "openai/whisper-base", "device": "cpu", "port": self.port} | settings
+        self.settings = settings = {
+            "model": "openai/whisper-base",
+            "device": "cpu",
+            "port": self.port,
+        } | settings
         self.environment = os.environ | {f"AURICLE_{name.upper()}": str(v) for name, v in settings.items()}
+        self.key: str | None = settings.get("api_key")
+        self.authorization = {"Authorization": f"Bearer {self.key}"}
 
     def __enter__(self) -> Self:
         self._log = tempfile.TemporaryFile("a+")
         self.process = subprocess.Popen(
-            [AURICLE, "serve"], env=self.environment, stdout=self._log, stderr=self._log, start_new_session=True
+            [AURICLE, "serve"],
+            env=self.environment,
+            stdout=self._log,
+            stderr=self._log,
+            start_new_session=True,
         )
         deadline = time.monotonic() + START_S
         while "Ready at" not in self.log:

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -19,12 +19,3 @@ Language = Annotated[
 ]
 Prompt = Annotated[str | None, Option(help="Text that sets the topic and the style.")]
 Hotwords = Annotated[list[str] | None, Option("--hotword", help="A name or term to favour. Repeatable.")]
-
-
-def transcription_changes(
-    languages: list[str] | None, prompt: str | None, hotwords: list[str] | None
-) -> dict[str, Any]:
-    from ..speech.profiles import language_settings
-
-    given = {"prompt": prompt, "hotwords": hotwords}
-    return language_settings(languages or ()) | {name: value for name, value in given.items() if value}

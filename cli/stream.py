@@ -26,6 +26,7 @@ def stream(
     from ..client import connect
     from ..client.playback import play
     from ..speech.files.reader import open_audio
+    from ..speech.profiles import transcription_changes
     from ..speech.settings import Settings
     from .captions import Captions
 
@@ -41,8 +42,8 @@ def stream(
             async with connect(
                 url or settings.url,
                 audio.contract.model_copy(update=fields),
-                api_key=settings.api_key and settings.api_key.get_secret_value(),
-                transcription=options.transcription_changes(language, prompt, hotwords),
+                api_key=settings.api_key.get_secret_value() if settings.api_key else None,
+                transcription=transcription_changes(language, prompt, hotwords),
             ) as session:
                 async for event in play(session, audio.chunks(20), speed):
                     captions.show(event)

@@ -35,6 +35,7 @@ def transcribe(
     from ..speech.files.reader import open_audio
     from ..speech.files.transcript import FileTranscript
     from ..speech.messages import Open
+    from ..speech.profiles import transcription_changes
     from ..speech.settings import Settings
 
     settings = Settings.load(config, model=model, engine=engine, device=device, profiles_dir=profiles_dir)
@@ -42,7 +43,7 @@ def transcribe(
     load_engine = cache(settings.load_engine)  # A mistyped file name should not wait for a download.
     targets = _targets(files, output_dir, format)
     profiles = {"vad_profile": vad_profile, "transcription_profile": transcription_profile}
-    changes = options.transcription_changes(language, prompt, hotwords)
+    changes = transcription_changes(language, prompt, hotwords)
     if format == "text":
         changes["word_timestamps"] = False
     failed = False
@@ -52,7 +53,8 @@ def transcribe(
                 request = Open(contract=audio.contract.model_copy(update=profiles), transcription=changes)
                 chunks = _with_progress(audio.chunks(), path.name, audio.duration_ms)
                 events = run_session(chunks, request, library, load_engine(), settings.worker_count)
-                _write(FileTranscript(str(path), events, audio.damage).render(format), target)
+                transcript = FileTranscript(audio.damage)
+                _write(transcript.render(transcript.finals(events), format, str(path)), target)
             for damage in audio.damage:
                 print_warning(f"{path}: {damage}")
         except AuricleError as error:

@@ -27,7 +27,8 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 def run_server(settings: Settings, report: Callable[[str], None]) -> None:
     """Returns after SIGINT or SIGTERM. What can be refused is refused before Ray starts."""
     check_binding(settings)
-    _check_port(settings)
+    for port in filter(None, (settings.port, settings.audiosocket_port)):
+        _check_port(settings.host, port)
     library = settings.load_profiles()
     choice = choose(settings.engine, settings.model, settings.device)
     prepare(choice, settings.cache_dir)
@@ -92,13 +93,13 @@ def _start_failures() -> Iterator[None]:
         raise AuricleError("not_ready", f"The server could not start: {cause}") from None
 
 
-def _check_port(settings: Settings) -> None:
+def _check_port(host: str, port: int) -> None:
     """HAProxy would share the port with another server, and split the callers between the two."""
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        socket.create_server((settings.host, settings.port), family=family).close()
+        socket.create_server((host, port), family=family).close()
     except OSError as error:
         raise AuricleError(
             "bad_settings",
-            f"Cannot listen on {settings.host}:{settings.port}: {os.strerror(error.errno or 0)}.",
+            f"Cannot listen on {host}:{port}: {os.strerror(error.errno or 0)}.",
         ) from None

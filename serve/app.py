@@ -17,7 +17,11 @@ from ..speech.profiles import Library
 from ..speech.settings import Settings
 from . import native_http, native_socket, operations
 from .access import AccessControl
+from .deepgram import listen as deepgram
 from .errors import error_response
+from .openai import realtime, uploads
+from .phone import audiosocket, calls, twilio
+from .transport import Backend
 
 APP_NAME = "auricle"
 CONSOLE = Path(__file__).parent / "console"
@@ -26,10 +30,10 @@ UNQUEUED = 10_000
 QUIET = {"log_level": "WARNING", "enable_access_log": False}
 
 
-def build_api(settings: Settings, library: Library, directory: DeploymentHandle) -> FastAPI:
+def build_api(backend: Backend) -> FastAPI:
     api = FastAPI(title="Auricle", version=version("auricle"), redoc_url=None)
-    api.state.settings, api.state.library, api.state.directory = settings, library, directory
-    for adapter in (native_socket, native_http, operations):
+    api.state.backend, settings = backend, backend.settings
+    for adapter in (native_socket, native_http, realtime, uploads, deepgram, twilio, calls, operations):
         api.include_router(adapter.router)
 
     api.mount("/console", StaticFiles(directory=CONSOLE))
@@ -39,8 +43,8 @@ def build_api(settings: Settings, library: Library, directory: DeploymentHandle)
         return FileResponse(CONSOLE / "index.html")
 
     @api.exception_handler(AuricleError)
-    async def explain(_: Request, error: AuricleError) -> Response:
-        return error_response(error)
+    async def explain(request: Request, error: AuricleError) -> Response:
+        return error_response(error, request.scope["path"])
 
     api.add_middleware(AccessControl, settings)
     api.add_middleware(
@@ -51,8 +55,10 @@ def build_api(settings: Settings, library: Library, directory: DeploymentHandle)
 
 @serve.ingress()
 class Ingress:
-    def __init__(self, settings: Settings, library: Library, directory: DeploymentHandle) -> None:
-        self._api = build_api(settings, library, directory)
+    async def __init__(self, settings: Settings, library: Library, directory: DeploymentHandle) -> None:
+        backend = Backend(settings, library, directory)
+        self._api = build_api(backend)
+        self._audiosocket = await audiosocket.start(backend) if settings.audiosocket_port else None
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._api

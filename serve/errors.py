@@ -1,6 +1,8 @@
-"""Errors as HTTP responses."""
+"""Errors in the shape that each protocol's clients read."""
 
-from starlette.responses import Response
+from typing import Any
+
+from starlette.responses import JSONResponse, Response
 
 from ..speech.errors import AuricleError
 from ..speech.events import Error
@@ -8,16 +10,34 @@ from ..speech.events import Error
 STATUS = {
     "unauthorized": 401,
     "forbidden_origin": 403,
+    "bad_signature": 403,
     "unknown_session": 404,
     "fenced": 409,
     "too_large": 413,
+    "recognition_failed": 500,
     "session_lost": 500,
     "busy": 503,
     "not_ready": 503,
 }
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+OPENAI_PATHS = ("/v1/realtime", "/v1/audio/", "/v1/models")
 
 
-def error_response(error: AuricleError) -> Response:
+def error_response(error: AuricleError, path: str) -> Response:
     status = STATUS.get(error.code, 400)
-    return Response(Error.of(error).model_dump_json(), status, HEADERS.get(status), "application/json")
+    if path.startswith(OPENAI_PATHS):
+        body = {"error": openai_error(error)}
+    elif path == "/v1/listen":
+        body = {"err_code": "INVALID_AUTH" if status == 401 else error.code, "err_msg": error.message}
+    else:
+        body = Error.of(error).model_dump()
+    return JSONResponse(body, status, HEADERS.get(status))
+
+
+def openai_error(error: AuricleError) -> dict[str, Any]:
+    return {
+        "type": "server_error" if STATUS.get(error.code, 400) >= 500 else "invalid_request_error",
+        "code": "invalid_api_key" if error.code == "unauthorized" else error.code,
+        "message": error.message,
+        "param": None,
+    }

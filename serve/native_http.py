@@ -12,7 +12,7 @@ from ..speech.errors import AuricleError
 from ..speech.events import Ack, AudioStats, Error, Opened
 from ..speech.messages import Open, parse_control
 from ..speech.models import explained
-from .transport import Directory, event_stream, read_body
+from .transport import App, event_stream, limited
 
 router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
 
@@ -28,32 +28,32 @@ Token = Annotated[str, Depends(_token)]
 Cursor = Annotated[int, Query(ge=0, description="That of the last event received.")]
 
 
-async def _attached(session_id: str, token: Token, directory: Directory) -> Connection:
-    return await Connection.attach(directory, session_id, token)
+async def _attached(session_id: str, token: Token, app: App) -> Connection:
+    return await Connection.attach(app.directory, session_id, token)
 
 
 Attached = Annotated[Connection, Depends(_attached)]
 
 
 @router.post("", status_code=201)
-async def open_session(request: Request, directory: Directory) -> Opened:
+async def open_session(request: Request, app: App) -> Opened:
     """The body is a `session.open` message."""
     with explained("bad_message"):
-        message = Open.model_validate_json(await read_body(request))
-    return (await Connection.open(directory, message)).opened
+        message = Open.model_validate_json(await limited(request).body())
+    return (await Connection.open(app.directory, message)).opened
 
 
 @router.post("/{session_id}/resume")
-async def resume_session(session_id: str, token: Token, directory: Directory, cursor: Cursor = 0) -> Opened:
+async def resume_session(session_id: str, token: Token, app: App, cursor: Cursor = 0) -> Opened:
     """Begins the next epoch, which ends every stream and refuses every frame of earlier ones."""
-    return (await Connection.attach(directory, session_id, token, resume_from=cursor)).opened
+    return (await Connection.attach(app.directory, session_id, token, resume_from=cursor)).opened
 
 
 @router.post("/{session_id}/frames")
 async def send_frames(request: Request, connection: Attached) -> Ack:
     """The body is one frame or several."""
     try:
-        await connection.send(_of_epoch(await read_body(request), connection))
+        await connection.send(_of_epoch(await limited(request).body(), connection))
     finally:
         await connection.flush()
     return connection.ack
@@ -64,7 +64,7 @@ async def send_message(request: Request, connection: Attached, epoch: int | None
     """The body is a control message, such as `turn.commit` or `session.close`."""
     if epoch is not None:
         _check_epoch(epoch, connection)
-    await connection.flush(parse_control(await read_body(request)))
+    await connection.flush(parse_control(await limited(request).body()))
     return connection.ack
 
 
@@ -72,7 +72,7 @@ async def send_message(request: Request, connection: Attached, epoch: int | None
 async def stream_events(
     connection: Attached, cursor: Cursor = 0, last_event_id: Annotated[int, Header(ge=0)] = 0
 ) -> StreamingResponse:
-    return event_stream(_as_sse(connection, max(cursor, last_event_id)))
+    return event_stream(as_sse(connection, max(cursor, last_event_id)))
 
 
 @router.get("/{session_id}/stats")
@@ -81,7 +81,7 @@ async def read_stats(connection: Attached) -> dict[str, AudioStats]:
     return await connection.stats()
 
 
-async def _as_sse(connection: Connection, cursor: int) -> AsyncIterator[str]:
+async def as_sse(connection: Connection, cursor: int) -> AsyncIterator[str]:
     yield ": open\n\n"  # Makes proxies pass the headers on.
     try:
         async for events in connection.events(cursor):

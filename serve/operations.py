@@ -2,14 +2,14 @@
 
 import asyncio
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from ray.exceptions import RayError
 from ray.serve.exceptions import RayServeException
 
 from ..actors.connection import unwrap
 from ..speech.errors import AuricleError
 from ..speech.profiles import TranscriptionProfile, VadProfile
-from .transport import Directory
+from .transport import App
 
 READY_TIMEOUT_S = 3
 router = APIRouter(tags=["operations"])
@@ -22,10 +22,10 @@ async def health() -> dict[str, str]:
 
 
 @router.get("/readyz")
-async def readiness(directory: Directory) -> dict[str, str]:
+async def readiness(app: App) -> dict[str, str]:
     """A session actor is warm, and a transcriber that has run a real inference answers."""
     try:
-        await asyncio.wait_for(unwrap(directory.check_ready.remote()), READY_TIMEOUT_S)
+        await asyncio.wait_for(unwrap(app.directory.check_ready.remote()), READY_TIMEOUT_S)
     except (TimeoutError, RayError, RayServeException, AuricleError) as error:
         cause = error.message if isinstance(error, AuricleError) else "No transcriber answers yet."
         raise AuricleError("not_ready", cause) from None
@@ -33,5 +33,5 @@ async def readiness(directory: Directory) -> dict[str, str]:
 
 
 @router.get("/v1/profiles")
-async def list_profiles(request: Request) -> list[VadProfile | TranscriptionProfile]:
-    return list(request.app.state.library)
+async def list_profiles(app: App) -> list[VadProfile | TranscriptionProfile]:
+    return list(app.library)

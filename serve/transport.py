@@ -1,37 +1,64 @@
-"""What the adapters share: reading requests within limits, and running a socket in both directions."""
+"""What the adapters share: the application's parts, reading within limits, and two-way sockets."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import Depends, Request, WebSocket, WebSocketDisconnect
 from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, ConfigDict
 from ray.serve.handle import DeploymentHandle
 from starlette.requests import HTTPConnection
 
 from ..speech.errors import AuricleError
+from ..speech.profiles import Library
+from ..speech.settings import Settings
 
+HANDSHAKE_S = 30
 MAX_MESSAGE_BYTES = 1 << 20
+SESSION_GONE = {"fenced", "session_ended", "session_lost", "unknown_session"}
 
 
-async def _directory(connection: HTTPConnection) -> DeploymentHandle:
-    return connection.app.state.directory
+@dataclass(frozen=True)
+class Backend:
+    settings: Settings
+    library: Library
+    directory: DeploymentHandle
 
 
-Directory = Annotated[DeploymentHandle, Depends(_directory)]
+async def _backend(connection: HTTPConnection) -> Backend:
+    return connection.app.state.backend
+
+
+App = Annotated[Backend, Depends(_backend)]
+
+
+class Foreign(BaseModel):
+    """A message of another vendor's protocol, whose clients send many fields that mean nothing here."""
+
+    model_config = ConfigDict(extra="ignore", allow_inf_nan=False)
 
 
 def check_size(size: int, limit: int = MAX_MESSAGE_BYTES) -> None:
     if size > limit:
-        raise AuricleError("too_large", f"A message holds at most {limit} bytes.")
+        raise AuricleError("too_large", f"The limit for one message or upload is {limit} bytes.")
 
 
-async def read_body(request: Request) -> bytes:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        check_size(len(body))
-    return bytes(body)
+def limited(request: Request, limit: int = MAX_MESSAGE_BYTES) -> Request:
+    """The same request, whose body raises once it passes `limit`."""
+    check_size(int(request.headers.get("content-length", 0)), limit)
+    size = 0
+
+    async def receive() -> Any:
+        nonlocal size
+        message = await request.receive()
+        size += len(message.get("body", b""))
+        check_size(size, limit)
+        return message
+
+    return Request(request.scope, receive)
 
 
 def event_stream(chunks: AsyncIterator[str]) -> StreamingResponse:
@@ -39,11 +66,45 @@ def event_stream(chunks: AsyncIterator[str]) -> StreamingResponse:
     return StreamingResponse(chunks, headers=headers, media_type="text/event-stream")
 
 
+@asynccontextmanager
+async def accepted(
+    socket: WebSocket, subprotocol: str | None, report: Callable[[AuricleError], Awaitable[None]]
+) -> AsyncIterator[None]:
+    """Accepts the socket and closes it at the end, after `report` has told the client of any error."""
+    await socket.accept(subprotocol if subprotocol in socket.scope["subprotocols"] else None)
+    with suppress(WebSocketDisconnect):
+        try:
+            yield
+        except AuricleError as error:
+            await report(error)
+            await socket.close(1013 if error.code == "busy" else 1008, error.code)
+        else:
+            await socket.close()
+
+
 async def receive(socket: WebSocket) -> str | bytes:
     message = await socket.receive()
     if message["type"] == "websocket.disconnect":
         raise WebSocketDisconnect(message["code"])
     return message["bytes"] if message.get("text") is None else message["text"]
+
+
+async def listen(
+    socket: WebSocket,
+    handle: Callable[[str | bytes], Awaitable[None]],
+    refuse: Callable[[AuricleError], Awaitable[None]],
+    limit: int = MAX_MESSAGE_BYTES,
+) -> None:
+    """Handles each message. A bad one costs that message, not the connection."""
+    while True:
+        message = await receive(socket)
+        try:
+            check_size(len(message), limit)
+            await handle(message)
+        except AuricleError as error:
+            if error.code in SESSION_GONE:
+                raise
+            await refuse(error)
 
 
 async def race(*coroutines: Coroutine[Any, Any, None]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from .errors import AuricleError
 from .models import Model
@@ -30,12 +30,6 @@ class Contract(AudioFormat):
     clock: Literal["monotonic", "unix"] = "monotonic"
     vad_profile: str | None = Field(default=None, max_length=100)
     transcription_profile: str | None = Field(default=None, max_length=100)
-
-    @model_validator(mode="after")
-    def _check_opus_frames(self) -> Self:
-        if self.codec == "opus" and (self.frame_duration_ms % 2.5 or self.frame_duration_ms > 120):
-            raise ValueError("an Opus frame_duration_ms is a multiple of 2.5, up to 120")
-        return self
 
     @property
     def audio(self) -> AudioFormat:
@@ -116,7 +110,8 @@ class Framer:
         self._split_sample = b""
 
     def reformat(self, audio: AudioFormat) -> None:
-        self._contract, self._split_sample = self._contract.with_audio(audio), b""
+        if audio != self._contract.audio:
+            self._contract, self._split_sample = self._contract.with_audio(audio), b""
 
     def frames(self, audio: bytes, epoch: int = 0, capture_ts_ms: float | None = None) -> Iterator[Frame]:
         """`audio` is one Opus packet, or any number of bytes of another codec."""
@@ -130,10 +125,18 @@ class Framer:
     def _cut(self, audio: bytes) -> list[tuple[bytes, float]]:
         contract = self._contract
         if contract.codec == "opus":
-            return [(audio, contract.frame_duration_ms)]
+            return [(audio, _opus_duration_ms(audio))] if audio else []
         audio = self._split_sample + audio
         whole = len(audio) - len(audio) % contract.block_bytes
         audio, self._split_sample = audio[:whole], audio[whole:]
         size = int(contract.frame_duration_ms * contract.sample_rate_hz / 1000) * contract.block_bytes
         payloads = (audio[start : start + size] for start in range(0, whole, size))
         return [(payload, contract.duration_ms(len(payload))) for payload in payloads]
+
+
+def _opus_duration_ms(packet: bytes) -> float:
+    """From the packet's first bytes, by RFC 6716, section 3.1."""
+    configuration, code = packet[0] >> 3, packet[0] & 3
+    frame_ms = ((10, 20, 40, 60) * 3 + (10, 20) * 2 + (2.5, 5, 10, 20) * 4)[configuration]
+    frames = (1, 2, 2, int.from_bytes(packet[1:2]) & 63)[code]
+    return min(max(frames, 1) * frame_ms, 120)  # The decoder refuses a packet beyond these bounds.

@@ -128,6 +128,11 @@ class EmptyCommit(Event):
     track: str
 
 
+class Cleared(Event):
+    type: Literal["turn.cleared"] = "turn.cleared"
+    track: str
+
+
 class AudioGap(Event):
     type: Literal["audio.gap"] = "audio.gap"
     track: str
@@ -225,6 +230,7 @@ AnyEvent = (
     | Superseded
     | ReplayRequired
     | EmptyCommit
+    | Cleared
     | AudioGap
     | Meter
     | KeyPressed

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import Field, SecretStr, field_validator
+from pydantic import Field, IPvAnyNetwork, SecretStr, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from .engines import Engine
@@ -30,6 +30,8 @@ class Settings(BaseSettings):
     workers: int | None = Field(default=None, ge=1)
     threads: int | None = Field(default=None, ge=1)
 
+    vad_profile: str | None = None
+    transcription_profile: str | None = None
     profiles_dir: Path | None = None
     cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("auricle"))
     state_dir: Path = Field(default_factory=lambda: platformdirs.user_state_path("auricle"))
@@ -38,14 +40,20 @@ class Settings(BaseSettings):
     max_sessions: int = Field(default=64, ge=1)
     resume_window_s: float = Field(default=60, gt=0)
     idle_session_s: float = Field(default=600, gt=0)
+    max_upload_mb: int = Field(default=2_048, ge=1)
 
-    @field_validator("allowed_origins", mode="before")
+    public_url: str | None = None
+    twilio_auth_token: SecretStr | None = None
+    audiosocket_port: int | None = Field(default=None, ge=1, le=65535)
+    audiosocket_peers: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = ()
+
+    @field_validator("allowed_origins", "audiosocket_peers", mode="before")
     @classmethod
-    def _split_origins(cls, origins: str | list[str]) -> list[str]:
-        origins = origins.replace(",", " ").split() if isinstance(origins, str) else origins
-        return [origin.lower().rstrip("/") for origin in origins]
+    def _split_addresses(cls, addresses: str | list[str]) -> list[str]:
+        addresses = addresses.replace(",", " ").split() if isinstance(addresses, str) else addresses
+        return [str(address).lower().rstrip("/") for address in addresses]
 
-    @field_validator("api_key")
+    @field_validator("api_key", "twilio_auth_token")
     @classmethod
     def _empty_key_is_none(cls, key: SecretStr | None) -> SecretStr | None:
         return key if key and key.get_secret_value() else None
@@ -85,7 +93,10 @@ class Settings(BaseSettings):
         )
 
     def load_profiles(self) -> Library:
-        return Library.load(self.profiles_dir, self.state_dir / "profiles")
+        library = Library.load(self.profiles_dir, self.state_dir / "profiles")
+        library.default_vad, library.default_transcription = self.vad_profile, self.transcription_profile
+        library.pair(None, None, 16_000)  # An unknown default is refused now, not at the first call.
+        return library
 
 
 def _cores() -> int:

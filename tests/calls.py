@@ -11,6 +11,7 @@ from tests.encoding import encode_raw
 from tests.recordings import scene
 
 KEY = "test-key"
+TWILIO_TOKEN = "test-twilio-token"
 AUTHORIZED = {"Authorization": f"Bearer {KEY}"}
 
 

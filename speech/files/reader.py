@@ -8,6 +8,7 @@ from typing import BinaryIO
 
 import av
 import numpy as np
+from av.error import FFmpegError
 
 from ..contract import MAX_FRAME_MS, Contract
 from ..errors import AuricleError
@@ -25,12 +26,19 @@ class AudioFile:
         self.damage: list[str] = []
         # A playlist must not make FFmpeg open other files or URLs.
         options = {"protocol_whitelist": "none"}
-        if file.seekable() and _wav_length_is_wrong(file):
+        if not file.seekable():  # A live stream: its length is unknown, and reading ahead is waiting.
+            options |= {
+                "ignore_length": "1",
+                "formatprobesize": "4096",
+                "probesize": "32",
+                "analyzeduration": "1",
+            }
+        elif _wav_length_is_wrong(file):
             options["ignore_length"] = "1"
             self.damage.append("The WAV header gives a wrong length. All the audio present was read.")
         try:
             self._container = av.open(file, "r", options=options, metadata_errors="ignore")
-        except (av.FFmpegError, OSError):
+        except (FFmpegError, OSError):
             raise AuricleError("not_audio", "This is not an audio or video file in a known format.") from None
         if not self._container.streams.audio:
             raise AuricleError("not_audio", "The file has no audio stream.")
@@ -90,13 +98,13 @@ class AudioFile:
             for packet in self._container.demux(self._stream):
                 try:
                     frames = self._stream.decode(packet)
-                except av.FFmpegError:
+                except FFmpegError:
                     self._note(f"Audio near {seconds:.0f} s is damaged and was left out.")
                     continue
                 for frame in frames:
                     seconds += frame.samples / frame.rate
                     yield frame
-        except av.FFmpegError:
+        except FFmpegError:
             self._note(f"The file cannot be read past {seconds:.0f} s.")
         if self.damage and not seconds:
             raise AuricleError("not_audio", "None of the file's audio can be decoded.")

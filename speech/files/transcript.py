@@ -11,20 +11,18 @@ from . import subtitles
 
 Format = Literal["text", "json", "srt", "vtt"]
 SEGMENT_FIELDS = {"start_ms", "end_ms", "text", "language", "confidence", "speaker", "words"}
-_ENDS_IN_CHINESE = re.compile("[\u3000-\u9fff\uff00-\uff65]$")
+_CHINESE = re.compile("[\u3000-\u9fff\uff00-\uff65]")
 
 
 class FileTranscript:
-    """Reads a file's events as they come, and adds what went wrong to `damage`."""
+    """Picks the finals from a file's events, and adds what went wrong to `damage`."""
 
-    def __init__(self, name: str, events: Iterable[AnyEvent], damage: list[str]) -> None:
-        self._name = name
-        self._events = events
+    def __init__(self, damage: list[str]) -> None:
         self.damage = damage
         self.duration_ms = 0
 
-    def finals(self) -> Iterator[Final]:
-        for event in self._events:
+    def finals(self, events: Iterable[AnyEvent]) -> Iterator[Final]:
+        for event in events:
             match event:
                 case Final():
                     yield event
@@ -37,21 +35,23 @@ class FileTranscript:
                     raise AuricleError(
                         "recognition_failed", f"Recognition failed at {event.start_ms} ms: {cause}"
                     )
+                case Closed(reason="shutdown" | "abandoned"):
+                    raise AuricleError("busy", "The server ended the work before the end of the file.")
                 case Closed():
                     self.duration_ms = max(stats.audio_ms for stats in event.stats.values())
 
-    def render(self, format: Format) -> Iterator[str]:
+    def render(self, finals: Iterable[Final], format: Format, name: str = "") -> Iterator[str]:
         match format:
             case "text":
-                yield from (f"{final.text}\n" for final in self.finals())
+                yield from (f"{final.text}\n" for final in finals)
             case "srt":
-                yield from subtitles.srt(self.finals())
+                yield from subtitles.srt(finals)
             case "vtt":
-                yield from subtitles.vtt(self.finals())
+                yield from subtitles.vtt(finals)
             case "json":
-                segments = [final.model_dump(include=SEGMENT_FIELDS) for final in self.finals()]
+                segments = [final.model_dump(include=SEGMENT_FIELDS) for final in finals]
                 document = {
-                    "file": self._name,
+                    "file": name,
                     "duration_ms": self.duration_ms,
                     "text": join_texts(segment["text"] for segment in segments),
                     "segments": segments,
@@ -61,5 +61,9 @@ class FileTranscript:
 
 
 def join_texts(texts: Iterable[str]) -> str:
-    """With spaces, except after Chinese."""
-    return "".join(text if _ENDS_IN_CHINESE.search(text) else f"{text} " for text in texts).strip()
+    return "".join(text + separator_after(text) for text in texts).strip()
+
+
+def separator_after(text: str) -> str:
+    """A space, except after Chinese."""
+    return "" if not text or _CHINESE.match(text[-1]) else " "

@@ -47,6 +47,8 @@ class Profiles:
 
 class Library:
     def __init__(self, profiles: Iterable[AnyProfile]) -> None:
+        self.default_vad: str | None = None
+        self.default_transcription: str | None = None
         self._profiles: dict[tuple[str, str], AnyProfile] = {}
         for profile in profiles:
             if self._profiles.setdefault((profile.kind, profile.name), profile).digest != profile.digest:
@@ -67,6 +69,12 @@ class Library:
 
     def __iter__(self) -> Iterator[AnyProfile]:
         return iter(self._profiles.values())
+
+    def pair(self, vad: str | None, transcription: str | None, sample_rate_hz: int) -> Profiles:
+        """The profiles with these names, or else the defaults for audio at this rate."""
+        vad = vad or self.default_vad or ("telephone-v1" if sample_rate_hz == 8_000 else "near-field-v1")
+        transcription = transcription or self.default_transcription or "balanced-v1"
+        return Profiles(self.find(VadProfile, vad), self.find(TranscriptionProfile, transcription))
 
     def find(self, kind: type[P], name: str) -> P:
         """A name without its version means the latest."""

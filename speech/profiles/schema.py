@@ -98,7 +98,7 @@ class TranscriptionProfile(Profile):
         return fields
 
 
-def language_settings(tags: Iterable[str]) -> dict[str, Any]:
+def _language_settings(tags: Iterable[str]) -> dict[str, Any]:
     """The profile fields for tags as people write them: `en`, `en-US`, `zh_TW`, `en,zh` or `auto`."""
     parts = [re.split("[-_]", tag) for text in tags for tag in text.lower().replace(",", " ").split()]
     if not parts:
@@ -108,3 +108,11 @@ def language_settings(tags: Iterable[str]) -> dict[str, Any]:
     if any(code == "zh" and {"hant", "tw", "hk", "mo"} & set(rest[:1]) for code, *rest in parts):
         settings["chinese_script"] = "traditional"
     return settings
+
+
+def transcription_changes(
+    languages: Iterable[str | None] | None, prompt: str | None, hotwords: Iterable[str] | None
+) -> dict[str, Any]:
+    """The profile fields for the options that every interface has. What is not given is left as it is."""
+    given = {"prompt": prompt, "hotwords": list(hotwords or ())}
+    return _language_settings(filter(None, languages or ())) | {name: v for name, v in given.items() if v}

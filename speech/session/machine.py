@@ -60,11 +60,7 @@ class Session:
         self._connected = True
         self._closing: CloseReason | None = None
         contract = request.contract
-        default_vad = "telephone-v1" if contract.sample_rate_hz == 8_000 else "near-field-v1"
-        named = Profiles(
-            library.find(VadProfile, contract.vad_profile or default_vad),
-            library.find(TranscriptionProfile, contract.transcription_profile or "balanced-v1"),
-        )
+        named = library.pair(contract.vad_profile, contract.transcription_profile, contract.sample_rate_hz)
         self._context = Context(id, contract, engine, _derive(named, request, engine), self._emit, now)
         self._split_channels = request.split_channels
         self.tracks = [
@@ -120,6 +116,15 @@ class Session:
             self.closed = True
         outputs, self._outputs = self._outputs, []
         return outputs
+
+    def resolve(self, request: Configure) -> Profiles:
+        """The profiles that `request` would lead to. Raises if it would be refused."""
+        vad, transcription = self._context.profiles.vad, self._context.profiles.transcription
+        if request.vad_profile:
+            vad = self._library.find(VadProfile, request.vad_profile)
+        if request.transcription_profile:
+            transcription = self._library.find(TranscriptionProfile, request.transcription_profile)
+        return _derive(Profiles(vad, transcription), request, self._context.engine)
 
     def _dispatch(self, input: Input) -> None:
         match input:
@@ -195,14 +200,9 @@ class Session:
                 self._close("requested")
 
     def _configure(self, request: Configure) -> None:
-        context, find = self._context, self._library.find
-        vad, transcription = context.profiles.vad, context.profiles.transcription
+        context = self._context
         try:
-            if request.vad_profile:
-                vad = find(VadProfile, request.vad_profile)
-            if request.transcription_profile:
-                transcription = find(TranscriptionProfile, request.transcription_profile)
-            context.profiles = _derive(Profiles(vad, transcription), request, context.engine)
+            context.profiles = self.resolve(request)
         except AuricleError as error:
             self._emit(Error.of(error))
             return

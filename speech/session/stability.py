@@ -17,7 +17,7 @@ class StablePrefix:
 
     def update(self, transcript: str) -> tuple[str, str]:
         """The caption for a new transcript of the utterance, and its stable start."""
-        tail = self._after_stable(_UNIT.findall(transcript))
+        tail = _after(self._stable, _UNIT.findall(transcript))
         agreed = 0
         # The last word may have been cut off, and its punctuation is a guess.
         for old, new in zip(self._tail, tail[:-1], strict=False):
@@ -28,13 +28,20 @@ class StablePrefix:
         self._tail = tail[agreed:]
         return "".join(self._stable + self._tail), "".join(self._stable)
 
-    def _after_stable(self, units: list[str]) -> list[str]:
-        """The units that follow the stable ones, even where the transcript now words those differently."""
-        stable = [_bare(unit) for unit in self._stable]
-        # Not much further than the stable words, or a later repeat of one would swallow all between.
-        nearby = [_bare(unit) for unit in units[: len(stable) + 3]]
-        *matches, _ = SequenceMatcher(None, stable, nearby, autojunk=False).get_matching_blocks()
-        return units[len(stable) + (matches[-1].b - matches[-1].a if matches else 0) :]
+
+def continuation(start: str, transcript: str) -> str:
+    """What to append to `start`, an earlier text that cannot be taken back, to say all of `transcript`."""
+    if transcript.startswith(start):
+        return transcript[len(start) :]
+    return "".join(_after(_UNIT.findall(start), _UNIT.findall(transcript)))
+
+
+def _after(earlier: list[str], units: list[str]) -> list[str]:
+    """The units that follow the earlier ones, even where those are now worded differently."""
+    # Not much further than the earlier words, or a later repeat of one would swallow all between.
+    nearby = [_bare(unit) for unit in units[: len(earlier) + 3]]
+    *matches, _ = SequenceMatcher(None, [*map(_bare, earlier)], nearby, autojunk=False).get_matching_blocks()
+    return units[len(earlier) + (matches[-1].b - matches[-1].a if matches else 0) :]
 
 
 def _bare(unit: str) -> str:

@@ -11,7 +11,7 @@ from ..audio.sequencer import Gap, Sequencer
 from ..contract import Frame
 from ..engines import Audio
 from ..errors import AuricleError
-from ..events import AudioGap, AudioStats, EmptyCommit, EndReason, Error, KeyPressed, Meter, Progress
+from ..events import AudioGap, AudioStats, Cleared, EmptyCommit, EndReason, Error, KeyPressed, Meter, Progress
 from ..jobs import Result
 from ..turns.completeness import silence_wait_ms
 from ..turns.detector import Signal, TurnDetector
@@ -107,6 +107,7 @@ class Track:
         self.drain()
         self.detector.close("commit")
         self.reconciler.clear()
+        self._context.emit(Cleared(track=self.name))
 
     def press(self, digit: str) -> None:
         self._context.emit(KeyPressed(track=self.name, digit=digit, at_ms=round(self._timeline.end_ms)))

@@ -1,12 +1,13 @@
 # /// script
 # dependencies = ["av", "huggingface-hub", "numpy", "piper-tts", "soxr"]
 # ///
-"""Synthesizes the clips that manifest.jsonl lists: `uv run tests/data/make.py`.
+"""Synthesizes the clips that manifest.jsonl lists: `uv run tests/data/make.py [ID ...]`.
 
 The voice is Piper's en_US-ljspeech-medium, trained on the public-domain LJ Speech recordings.
 """
 
 import json
+import sys
 from pathlib import Path
 
 import av
@@ -23,6 +24,8 @@ model, config = (hf_hub_download("rhasspy/piper-voices", name) for name in (VOIC
 voice = PiperVoice.load(model, config)
 for line in (HERE / "manifest.jsonl").read_text().splitlines():
     clip = json.loads(line)
+    if sys.argv[1:] and clip["id"] not in sys.argv[1:]:
+        continue
     audio = np.concatenate([chunk.audio_float_array for chunk in voice.synthesize(clip["text"])])
     audio = soxr.resample(audio, voice.config.sample_rate, RATE)
     first, last = np.flatnonzero(np.abs(audio) > 0.01)[[0, -1]]  # Tests rely on speech filling the clip.

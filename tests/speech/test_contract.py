@@ -22,7 +22,6 @@ FRAME = Frame(SESSION_ID, 3, 7, 140.5, 20, b"\x01\x02" * 320, track=1)
         ({"channels": 6}, "channels"),
         ({"audio_contract_version": "audio-v9"}, "audio-v1.*audio-v9"),
         ({"sample_rate": 8000}, "sample_rate: Extra"),
-        ({"codec": "opus", "frame_duration_ms": 32}, "multiple of 2.5"),
     ],
 )
 def test_a_bad_contract_is_refused_by_field(fields, named):

@@ -5,7 +5,7 @@ import pytest
 
 from auricle.speech.engines import Capabilities
 from auricle.speech.errors import AuricleError
-from auricle.speech.profiles import Library, TranscriptionProfile, VadProfile, language_settings
+from auricle.speech.profiles import Library, TranscriptionProfile, VadProfile, transcription_changes
 from tests.driver import LIBRARY, Driver
 
 OWN = 'kind = "vad"\nname = "shop-v1"\nsilence_ms = 800\n'
@@ -106,4 +106,4 @@ def test_the_default_languages_narrow_to_those_of_an_english_only_model():
     ],
 )
 def test_language_tags_are_read_as_people_write_them(tags, settings):
-    assert language_settings(tags) == settings
+    assert transcription_changes(tags, None, None) == settings

@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 
+import pytest
+
 from auricle.speech import events as e
+from auricle.speech.contract import AudioFormat
 from auricle.speech.engines import Capabilities, Transcript, Word
 from auricle.speech.jobs import Result
 from auricle.speech.messages import Clear, Commit, Configure, Hint
@@ -215,3 +218,27 @@ def test_a_shutdown_finishes_the_open_turn_before_closing():
     driver.give(End("shutdown"))
     driver.answer(*driver.take("final"))
     assert types(driver)[-2:] == ["transcript.final", "session.closed"]
+
+
+@pytest.mark.parametrize(
+    ("text", "waits_ms"),
+    [
+        ("Yes.", range(320, 450)),
+        ("好的。", range(320, 450)),
+        ("Send it to the.", range(4_000, 4_200)),
+        ("因为", range(4_000, 4_200)),
+    ],
+)
+def test_semantic_end_of_turn_waits_by_what_was_said(text, waits_ms):
+    driver = Driver(vad={"eagerness": "medium"}).speak("yes", 0.35)
+    driver.answer(*driver.take("early"), text)
+    assert driver.speak(5).of(e.Final)[0].timing.vad_wait_ms in waits_ms
+
+
+def test_the_audio_format_can_change_in_mid_turn_with_the_timeline_true():
+    driver, audio = Driver().speak("weather"), AudioFormat(codec="mulaw", sample_rate_hz=8_000)
+    driver.give(Configure(audio=audio))
+    driver.contract = driver.contract.with_audio(audio)
+    driver.framer.reformat(audio)
+    (stop,) = driver.speak("weather", 1).of(e.SpeechStopped)
+    assert stop.end_ms == pytest.approx(2 * 2_195 + 250, abs=100)

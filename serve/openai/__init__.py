@@ -1,0 +1,1 @@
+"""OpenAI's Realtime transcription, file transcription and model list."""

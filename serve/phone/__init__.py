@@ -1,0 +1,1 @@
+"""Telephone calls: Twilio Media Streams and Asterisk AudioSocket."""
