@@ -1,0 +1,511 @@
+// Streams a microphone or a file to an Auricle server. It needs only auricle-worklet.js beside it.
+
+export const MAX_FILE_MB = 25; // A file is decoded whole, which takes many times its size.
+
+const HOME = new URL("..", import.meta.url);
+const WORKLET = new URL("auricle-worklet.js", import.meta.url);
+const FRAME_MS = 20;
+const HEADER_BYTES = 46;
+const MAX_RATE_HZ = 96_000;
+const TAIL_MS = 200; // The last word is still in the device's buffers when the user stops.
+const MAX_IN_FLIGHT_FRAMES = 5_000 / FRAME_MS; // More would only wait in the network's buffers.
+const OPEN_PATIENCE_S = 60; // A server with no actor to spare starts one first.
+const PATIENCE_S = 4; // Audio is acknowledged at least once a second.
+const REQUEST_TIMEOUT_MS = 10_000;
+const MAX_RETRY_WAIT_MS = 2_000;
+
+const MICROPHONE_ERRORS = {
+  NotAllowedError: ["microphone_denied", "The microphone is blocked. Allow it in this site's settings."],
+  NotFoundError: ["no_microphone", "No microphone was found. Connect one and try again."],
+};
+const CLOSE_CAUSES = {
+  shutdown: "The server shut down.",
+  abandoned: "The server ended the session, because no audio came.",
+};
+
+/** A failure with a stable `code` for programs and a `message` that names the cause for people. */
+export class AuricleError extends Error {
+  name = "AuricleError";
+
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** Starts a session. Call it from a click or a key press, since browsers start audio only then. */
+export function listen(options = {}) {
+  return new Session(options);
+}
+
+/** The server's VAD and transcription profiles. */
+export async function listProfiles({ url = HOME, apiKey } = {}) {
+  const get = (path, init) =>
+    fetch(endpoint(url, path), { signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS), ...init }).catch(
+      () => null,
+    );
+  const response = await get("v1/profiles", {
+    headers: apiKey ? { Authorization: `Bearer ${utf8(apiKey)}` } : {},
+  });
+  const body = await response?.json().catch(() => null);
+  if (Array.isArray(body)) return body;
+  if (body?.type === "error") throw new AuricleError(body.code, body.message);
+  // A browser hides a refusal from a foreign page, but not the fact that something answers.
+  const isForeign = new URL(url, location.href).origin !== location.origin;
+  if (!response && isForeign && (await get("healthz", { mode: "no-cors" }))) {
+    throw new AuricleError("forbidden_origin", `${location.origin} is not in AURICLE_ALLOWED_ORIGINS.`);
+  }
+  throw new AuricleError("unreachable", `No Auricle server answers at ${endpoint(url, "")}.`);
+}
+
+/** A session that outlives its connections. */
+class Session {
+  /** Resolves to the `session.closed` event, or to null if given up; rejects with an AuricleError. */
+  finished;
+  state = "starting";
+  #options;
+  #outbox;
+  #capture = null;
+  #link = null;
+  #opened = null;
+  #cursor = 0;
+  #patienceS = PATIENCE_S;
+  #failure = null;
+  #stopping = false;
+  #outcome = Promise.withResolvers();
+
+  constructor({ url = HOME, bufferMs = 60_000, ...options }) {
+    this.#options = { url, ...options };
+    this.#outbox = new Outbox(bufferMs / FRAME_MS);
+    const abort = () => this.abort();
+    addEventListener("pagehide", abort);
+    this.finished = this.#outcome.promise.finally(() => removeEventListener("pagehide", abort));
+    this.#run().catch((error) => this.#end(error));
+  }
+
+  /** Takes `vadProfile`, `transcriptionProfile`, `vad` and `transcription`, as `listen` does. */
+  configure({ vad, transcription, ...names }) {
+    this.#tell({ type: "session.configure", ...profileFields(names), vad, transcription });
+  }
+
+  /** Ends the open turn now. */
+  commit() {
+    this.#tell({ type: "turn.commit" });
+  }
+
+  /** Throws the open turn away. */
+  clear() {
+    this.#tell({ type: "turn.clear" });
+  }
+
+  /** Stops capturing. The last words are still transcribed; returns `finished`. */
+  stop() {
+    if (!this.#capture) this.abort();
+    else if (!this.#stopping) {
+      this.#stopping = true;
+      this.#updateState();
+      sleep(TAIL_MS)
+        .then(() => this.#capture.close())
+        .then(() => this.#tell({ type: "session.close" }));
+    }
+    return this.finished;
+  }
+
+  /** Ends at once, without the words that are still on their way. */
+  abort() {
+    this.#link?.send({ type: "session.close" }); // Otherwise the server waits to be resumed.
+    this.#end(null);
+  }
+
+  get #isClosed() {
+    return this.state === "closed";
+  }
+
+  async #run() {
+    this.#capture = await Capture.open(this.#options.source, {
+      onFrame: (frame) => {
+        this.#outbox.addFrame(frame);
+        this.#flush();
+      },
+      onPause: () => this.#updateState(),
+      onEnd: (error) => {
+        this.#failure ??= error;
+        this.stop();
+      },
+    }).catch(async (error) => {
+      if (error.code === "no_worklet") await listProfiles(this.#options); // The server may be why.
+      throw error;
+    });
+    if (this.#isClosed) return this.#capture.close();
+    this.#updateState();
+    await this.#connect(this.#openRequest(), OPEN_PATIENCE_S);
+    if (this.#opened) await this.#keepResuming();
+    if (this.#isClosed) return;
+    if (this.#opened) throw new AuricleError("unreachable", "The connection was lost for good.");
+    await listProfiles(this.#options); // A WebSocket cannot tell why it was refused. This can.
+    throw new AuricleError("unreachable", "The server answers, but no WebSocket gets through to it.");
+  }
+
+  #openRequest() {
+    const { vad, transcription, meter } = this.#options;
+    const contract = { ...this.#capture.format, ...profileFields(this.#options) };
+    return { type: "session.open", contract, vad, transcription, meter };
+  }
+
+  /** Returns when the session has ended, or has been out of reach for longer than the server keeps it. */
+  async #keepResuming() {
+    let [lostAt, waitMs] = [performance.now(), 100];
+    while (performance.now() - lostAt < 1000 * this.#opened.resume_window_s) {
+      await sleep(waitMs * (0.5 + Math.random() / 2));
+      if (this.#isClosed) return;
+      const { session_id, token } = this.#opened;
+      const request = { type: "session.resume", session_id, token, cursor: this.#cursor };
+      if (await this.#connect(request, PATIENCE_S)) [lostAt, waitMs] = [performance.now(), 100];
+      else waitMs = Math.min(2 * waitMs, MAX_RETRY_WAIT_MS);
+    }
+  }
+
+  /** Lasts as long as one connection. Returns whether the server took it. */
+  async #connect(request, patienceS) {
+    const link = new Link(this.#options, request, patienceS, (event) => this.#receive(event));
+    this.#link = link;
+    const fellSilent = await link.closed;
+    this.#link = null;
+    // An overloaded server is silent too, and each resume makes it start its decoding again.
+    if (fellSilent && link.isOpened) this.#patienceS *= 2;
+    this.#updateState();
+    return link.isOpened;
+  }
+
+  #receive(event) {
+    this.#cursor = Math.max(this.#cursor, event.cursor);
+    switch (event.type) {
+      case "ack":
+        this.#link.patienceS = this.#patienceS = PATIENCE_S;
+        this.#outbox.acknowledge(event);
+        return this.#flush();
+      case "session.opened":
+        this.#opened = event;
+        this.#link.patienceS = this.#patienceS;
+        this.#outbox.rewind(event.ack);
+        this.#flush();
+        break;
+      case "session.closed":
+        if (event.reason !== "requested") {
+          this.#failure ??= new AuricleError(
+            event.reason,
+            CLOSE_CAUSES[event.reason] ?? "The session ended.",
+          );
+        }
+        this.#end(this.#failure ?? event);
+        break;
+      case "error":
+        if (event.code === "fenced") return; // An overdue attempt of our own took over: resume again.
+        if (!event.fatal) break;
+        this.#failure = new AuricleError(event.code, event.message);
+        if (!event.cursor) this.#end(this.#failure); // With a cursor, the last finals are yet to come.
+    }
+    this.#updateState();
+    this.#options.onEvent?.(event);
+  }
+
+  #tell(message) {
+    this.#outbox.addMessage(message);
+    this.#flush();
+  }
+
+  #flush() {
+    if (!this.#link?.isOpened) return;
+    for (const item of this.#outbox.take()) {
+      this.#link.send(item.samples ? encodeFrame(item, this.#opened.epoch) : item);
+    }
+  }
+
+  #end(outcome) {
+    this.#link?.close();
+    this.#capture?.close();
+    if (outcome instanceof Error) this.#outcome.reject(outcome);
+    else this.#outcome.resolve(outcome);
+    this.#setState("closed");
+  }
+
+  #updateState() {
+    if (!this.#capture) return;
+    if (this.#opened && !this.#link?.isOpened) this.#setState("reconnecting");
+    else if (this.#stopping) this.#setState("finishing");
+    else if (!this.#opened) this.#setState("connecting");
+    else this.#setState(this.#capture.isPaused ? "paused" : "live");
+  }
+
+  #setState(state) {
+    if (this.#isClosed || state === this.state) return;
+    this.state = state;
+    queueMicrotask(() => this.#options.onState?.(state)); // So that a fault in it cannot unwind our code.
+  }
+}
+
+/** One WebSocket. It closes itself when the server falls silent, which a browser takes minutes to notice. */
+class Link {
+  /** Resolves to whether silence ended it. */
+  closed;
+  isOpened = false;
+  patienceS;
+  #socket;
+  #watchdog;
+  #resolve;
+  #silentS = 0; // Counted in ticks, so that a page that was frozen does not blame the server.
+
+  constructor({ url, apiKey }, request, patienceS, onEvent) {
+    const address = endpoint(url, "v1/sessions").replace(/^http/, "ws");
+    const keys = apiKey ? [`auricle-key.${base64url(apiKey)}`] : [];
+    this.patienceS = patienceS;
+    this.closed = new Promise((resolve) => (this.#resolve = resolve));
+    this.#socket = new WebSocket(address, ["auricle", ...keys]);
+    this.#socket.onopen = () => this.send(request);
+    this.#socket.onclose = () => this.close();
+    this.#socket.onmessage = ({ data }) => {
+      const event = JSON.parse(data);
+      this.#silentS = 0;
+      this.isOpened ||= event.type === "session.opened";
+      onEvent(event);
+    };
+    this.#watchdog = setInterval(() => this.#watch(), 1000);
+  }
+
+  send(message) {
+    if (this.#socket.readyState !== WebSocket.OPEN) return;
+    this.#socket.send(message instanceof ArrayBuffer ? message : JSON.stringify(message));
+  }
+
+  close() {
+    clearInterval(this.#watchdog);
+    this.#socket.close();
+    this.#resolve(this.#silentS > this.patienceS);
+  }
+
+  #watch() {
+    if (++this.#silentS > this.patienceS) this.close();
+    else if (this.#silentS > 1 && this.isOpened) this.send({ type: "session.keepalive" });
+  }
+}
+
+/** The frames and messages that the server has not acknowledged, numbered and in order. */
+class Outbox {
+  #inFlight = [];
+  #unsent = [];
+  #sequenceNo = 0;
+  #messageNo = 0;
+  #capacity;
+
+  constructor(capacity) {
+    this.#capacity = capacity;
+  }
+
+  /** When full, the oldest unsent frame makes room. The server misses its number, and reports a gap. */
+  addFrame(frame) {
+    if (this.#inFlight.length + this.#unsent.length >= this.#capacity) {
+      const oldest = this.#unsent.findIndex((item) => item.samples);
+      if (oldest >= 0) this.#unsent.splice(oldest, 1);
+    }
+    this.#unsent.push({ ...frame, sequenceNo: this.#sequenceNo++ });
+  }
+
+  addMessage(message) {
+    this.#unsent.push({ ...message, message_no: ++this.#messageNo });
+  }
+
+  take() {
+    const items = this.#unsent.splice(0, MAX_IN_FLIGHT_FRAMES - this.#inFlight.length);
+    this.#inFlight.push(...items);
+    return items;
+  }
+
+  acknowledge({ tracks: [{ received }], message_no }) {
+    const isPending = (item) => (item.samples ? item.sequenceNo >= received : item.message_no > message_no);
+    this.#inFlight = this.#inFlight.filter(isPending);
+  }
+
+  /** For a new connection: what `ack` does not cover goes out again. */
+  rewind(ack) {
+    this.acknowledge(ack);
+    this.#unsent.unshift(...this.#inFlight.splice(0));
+  }
+}
+
+/** Turns a source into frames, timed by the audio clock. */
+class Capture {
+  format;
+  #context;
+  #source;
+  #closing = null;
+  #clockMs = 0;
+  #pausedAt = null;
+
+  static async open(input, handlers) {
+    const source = await (input instanceof Blob ? fileSource(input) : streamSource(input));
+    const capture = new Capture(source);
+    try {
+      await capture.#start(handlers);
+    } catch (error) {
+      capture.close();
+      throw error;
+    }
+    return capture;
+  }
+
+  constructor(source) {
+    this.#source = source;
+    this.#context = new AudioContext({ sampleRate: source.rateHz });
+    if (this.#context.sampleRate > MAX_RATE_HZ) {
+      this.#context.close();
+      this.#context = new AudioContext({ sampleRate: 48_000 });
+    }
+  }
+
+  get isPaused() {
+    return this.#context.state !== "running";
+  }
+
+  close() {
+    this.#source.release?.();
+    return (this.#closing ??= this.#context.close());
+  }
+
+  async #start({ onFrame, onPause, onEnd }) {
+    const context = this.#context;
+    await context.audioWorklet.addModule(WORKLET).catch(() => {
+      throw new AuricleError("no_worklet", `${WORKLET} could not be loaded.`);
+    });
+    const channels = Math.min(this.#source.channels, 2);
+    const frameLength = Math.round((context.sampleRate * FRAME_MS) / 1000);
+    const durationMs = (1000 * frameLength) / context.sampleRate;
+    this.format = {
+      codec: "pcm_s16le",
+      sample_rate_hz: context.sampleRate,
+      channels,
+      frame_duration_ms: durationMs,
+    };
+    const framer = new AudioWorkletNode(context, "auricle-framer", {
+      channelCount: channels,
+      channelCountMode: "explicit",
+      processorOptions: { frameLength },
+    });
+    framer.port.onmessage = ({ data: samples }) => {
+      onFrame({ samples, captureMs: this.#clockMs, durationMs });
+      this.#clockMs += durationMs;
+    };
+    context.onstatechange = () => {
+      this.#accountForPause();
+      onPause();
+    };
+    framer.connect(context.destination); // It is silent, but some browsers run only what is connected.
+    this.#source.start(context, onEnd).connect(framer);
+    this.#accountForPause();
+  }
+
+  /** The audio clock stands still while the browser holds audio back, as during a phone call. */
+  #accountForPause() {
+    if (this.#closing) return;
+    if (this.isPaused) {
+      if (this.#clockMs) this.#pausedAt ??= performance.now();
+      addEventListener("click", () => this.#closing ?? this.#context.resume(), { once: true });
+    } else if (this.#pausedAt !== null) {
+      this.#clockMs += performance.now() - this.#pausedAt;
+      this.#pausedAt = null;
+    }
+  }
+}
+
+/** The page's own MediaStream, which stays open afterwards, or else the microphone. */
+async function streamSource(given) {
+  requireSecureContext();
+  const stream = given ?? (await openMicrophone());
+  const [track] = stream.getAudioTracks();
+  if (track?.readyState !== "live") throw new AuricleError("no_microphone", "The stream has no live audio.");
+  const { sampleRate, channelCount = 1 } = track.getSettings();
+  return {
+    rateHz: sampleRate,
+    channels: channelCount,
+    start(context, onEnd) {
+      const lost = () => onEnd(new AuricleError("microphone_lost", "The microphone was disconnected."));
+      track.addEventListener("ended", lost);
+      return context.createMediaStreamSource(stream);
+    },
+    release: () => given ?? track.stop(),
+  };
+}
+
+function openMicrophone() {
+  // Echo cancellation keeps an agent's voice out. The other two change the speech itself.
+  const audio = { echoCancellation: true, noiseSuppression: false, autoGainControl: false };
+  return navigator.mediaDevices.getUserMedia({ audio }).catch(({ name, message }) => {
+    const other = ["microphone_failed", `The microphone did not start (${message}). Is it in use elsewhere?`];
+    throw new AuricleError(...(MICROPHONE_ERRORS[name] ?? other));
+  });
+}
+
+/** Plays the file aloud, so it arrives in real time as speech would. */
+async function fileSource(file) {
+  requireSecureContext();
+  const name = file.name ?? "The file";
+  if (file.size > MAX_FILE_MB * 1e6) {
+    throw new AuricleError("too_large", `${name} is over the limit of ${MAX_FILE_MB} MB.`);
+  }
+  const buffer = await file
+    .arrayBuffer()
+    .then((bytes) => new OfflineAudioContext(1, 1, 48_000).decodeAudioData(bytes))
+    .catch(() => {
+      throw new AuricleError("not_audio", `${name} is not audio that this browser can play.`);
+    });
+  return {
+    rateHz: buffer.sampleRate,
+    channels: buffer.numberOfChannels,
+    start(context, onEnd) {
+      const player = new AudioBufferSourceNode(context, { buffer });
+      player.onended = () => onEnd(null);
+      player.connect(context.destination);
+      player.start();
+      return player;
+    },
+  };
+}
+
+function requireSecureContext() {
+  if (!isSecureContext) {
+    throw new AuricleError("insecure_origin", "Browsers capture audio only over HTTPS or on localhost.");
+  }
+}
+
+/** The session id stays all zero, which means this connection's session, and so does the track. */
+function encodeFrame({ sequenceNo, captureMs, durationMs, samples }, epoch) {
+  const frame = new ArrayBuffer(HEADER_BYTES + samples.byteLength);
+  const header = new DataView(frame);
+  header.setUint32(16, epoch, true);
+  header.setBigUint64(20, BigInt(sequenceNo), true);
+  header.setFloat64(28, captureMs, true);
+  header.setFloat32(36, durationMs, true);
+  header.setUint32(42, samples.byteLength, true);
+  new Int16Array(frame, HEADER_BYTES).set(samples);
+  return frame;
+}
+
+function profileFields({ vadProfile, transcriptionProfile }) {
+  return { vad_profile: vadProfile, transcription_profile: transcriptionProfile };
+}
+
+function endpoint(url, path) {
+  return new URL(`${String(url).replace(/\/$/, "")}/${path}`, location.href).href;
+}
+
+/** One character for each byte, as headers and `btoa` want. */
+function utf8(text) {
+  return String.fromCharCode(...new TextEncoder().encode(text));
+}
+
+function base64url(text) {
+  return btoa(utf8(text)).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+}
+
+function sleep(ms) {
+  return new Promise((resolve) => setTimeout(resolve, ms));
+}
