@@ -1,4 +1,7 @@
-"""Error rates through the whole session machine, language not given: `python -m benchmarks.accuracy CORPUS`."""
+"""Error rates through the whole session machine, with the language not given.
+
+python -m benchmarks.accuracy CORPUS
+"""
 
 import argparse
 from pathlib import Path

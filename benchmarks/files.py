@@ -72,9 +72,8 @@ def main() -> None:
     def measure(name: str, transcribe: Callable[[Path], str]) -> None:
         began = time.perf_counter()
         text = transcribe(path)
-        print(
-            f"{name}: {time.perf_counter() - began:.1f} s, {error_rate([reference], [text], 'en'):.1f} % wrong"
-        )
+        seconds = time.perf_counter() - began
+        print(f"{name}: {seconds:.1f} s, {error_rate([reference], [text], 'en'):.1f} % wrong")
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "recording.wav")

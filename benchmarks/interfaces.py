@@ -1,4 +1,7 @@
-"""What each adapter adds to a final's latency over the native protocol: `python -m benchmarks.interfaces CORPUS`."""
+"""What each adapter adds to a final's latency over the native protocol.
+
+python -m benchmarks.interfaces CORPUS
+"""
 
 import argparse
 import asyncio
@@ -54,18 +57,15 @@ def main() -> None:
             protocol.__name__: asyncio.run(finals(protocol, server, to_mulaw(audio)))
             for protocol in PROTOCOLS
         }
-    print(
-        "| Protocol | Finals | Same text as native | After speech ends, median | Added: median | Added: most |"
-    )
+    print("| Protocol | Finals | Same text as native | After speech ends | Added | Added at most |")
     print("|---|---|---|---|---|---|")
     for name, run in runs.items():
         pairs = list(zip(run, runs["native"], strict=True))
         added = [1000 * (ours[0] - native[0]) for ours, native in pairs]
         waits = [min(at - end_s for at, _ in run if at > end_s) for _, end_s in spans]
         same = sum(ours[1] == native[1] for ours, native in pairs)
-        print(
-            f"| {name} | {len(run)} | {same} | {np.median(waits):.2f} s | {np.median(added):+.0f} ms | {max(added):+.0f} ms |"
-        )
+        times = f"{np.median(waits):.2f} s | {np.median(added):+.0f} ms | {max(added):+.0f} ms"
+        print(f"| {name} | {len(run)} | {same} | {times} |")
 
 
 if __name__ == "__main__":

@@ -65,9 +65,8 @@ def report_latency(heard: Heard, spans: list[tuple[float, float]]) -> None:
     partials = [min(arrivals(events.Partial, *span), default=np.inf) - span[0] for span in spans]
     for label, seconds in (("Final after speech ends", finals), ("First partial after it starts", partials)):
         median, p90 = np.percentile(seconds, [50, 90], method="nearest")
-        print(
-            f"{label}: median {median:.2f} s, p90 {p90:.2f} s, none for {np.isinf(seconds).sum()} of {len(spans)}"
-        )
+        missed = f"{np.isinf(seconds).sum()} of {len(spans)}"
+        print(f"{label}: median {median:.2f} s, p90 {p90:.2f} s, none for {missed}")
 
 
 def report_cuts(whole: Heard, cut: Heard) -> None:
@@ -86,6 +85,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--model", default="base")
     parser.add_argument("--clips", type=int, default=8, help="of each set, spread evenly over it")
+    parser.add_argument("--no-cuts", action="store_true")
     args = parser.parse_args()
     sets = [read_clips(args.corpus / name) for name in SETS]
     audio, spans = script(
@@ -94,7 +94,8 @@ def main() -> None:
     with Server(model=args.model) as server:
         whole = asyncio.run(call(server.url, audio))
         report_latency(whole, spans)
-        report_cuts(whole, asyncio.run(call_with_cuts(server, audio)))
+        if not args.no_cuts:
+            report_cuts(whole, asyncio.run(call_with_cuts(server, audio)))
 
 
 if __name__ == "__main__":

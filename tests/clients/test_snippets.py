@@ -64,7 +64,8 @@ session = {"type": "transcription", "audio": {"input": {"turn_detection": None}}
 secret = client.realtime.client_secrets.create(session=session)
 with client.with_options(api_key=secret.value).realtime.connect() as realtime:
     assert realtime.recv().session.audio.input.turn_detection is None
-with client.with_options(websocket_base_url="ws://127.0.0.1:8000/v1").beta.realtime.connect(model="whisper-1") as beta:
+client = client.with_options(websocket_base_url="ws://127.0.0.1:8000/v1")
+with client.beta.realtime.connect(model="whisper-1") as beta:
     beta.transcription_session.update(session={"input_audio_format": "g711_alaw"})
     assert beta.recv().type == "transcription_session.created"
     assert beta.recv().session.input_audio_format == "g711_alaw"

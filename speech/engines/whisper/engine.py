@@ -9,9 +9,9 @@ from ..interface import Capabilities, Request, Transcript
 from . import guards
 from .backend import CONTEXT_TOKENS, Backend, Decoding
 from .features import RATE_HZ, WINDOW_SAMPLES
-from .language import choose_language, is_one_short_word
+from .language import fit, is_one_short_word, likely_languages
 from .loops import without_loop
-from .prompts import build_prompt
+from .prompts import build_prompt, echoes_style
 from .text import as_decoded, clean
 from .words import timed_words
 
@@ -85,17 +85,19 @@ class _Utterance:
         self._voice = voice
         self._allowed = request.languages or tuple(self._vocabulary.languages)
         self._encoded = backend.encode(request.audio)
+        self._candidates = self._likely_languages()
+        self._language = next(iter(self._candidates))
 
     def transcript(self) -> Transcript:
         request, vocabulary = self._request, self._vocabulary
-        if not self._is_speech(evidence=0):
+        if not self._is_speech(guards.ENOUGH_EVIDENCE):
             return _NOTHING
-        decoding = self._decode()
+        decoding = self._decode_in_best_language()
         if not decoding.finished and not self._is_speech(guards.SUSPECT_EVIDENCE):
             return _NOTHING
         if not decoding.finished and self._encoded.approximate and not request.partial:
             self._encoded = self._backend.encode(request.audio, exact=True)
-            decoding = self._decode()
+            decoding = self._decode(self._language)
         tokens = decoding.tokens if decoding.finished else without_loop(decoding.tokens)
         text = clean(vocabulary.decode(tokens), self._language, request.chinese_script, not request.partial)
         if not text or (guards.is_suspect(text, request) and not self._is_speech(guards.SUSPECT_EVIDENCE)):
@@ -122,20 +124,31 @@ class _Utterance:
             return {"en": 0.6}  # It cannot tell, and this is between what speech and noise get.
         return self._encoded.language_probabilities()
 
-    @cached_property
-    def _language(self) -> str:
+    def _likely_languages(self) -> dict[str, float]:
         if len(self._allowed) == 1:
-            return self._allowed[0]
+            return {self._allowed[0]: 0}
         heard = {language: self._heard[language] for language in self._allowed}
-        return choose_language(heard, self._request.previous_language, len(self._request.audio) / RATE_HZ)
+        return likely_languages(heard, self._request.previous_language, len(self._request.audio) / RATE_HZ)
 
-    def _decode(self) -> Decoding:
-        request, language = self._request, self._language
-        prompt = build_prompt(self._vocabulary, request, language)
+    def _decode_in_best_language(self) -> Decoding:
+        """A close call between two languages is settled by decoding in both."""
+        favourite, scores = self._language, self._candidates
+        if self._request.partial or len(scores) == 1:
+            return self._decode(favourite)
+        decodings = {language: self._decode(language) for language in reversed(scores)}
+        self._language = max(scores, key=lambda language: scores[language] + fit(decodings[language]))
+        # Word times come from the latest decoding.
+        return decodings[favourite] if self._language == favourite else self._decode(self._language)
+
+    def _decode(self, language: str, *, styled: bool = True) -> Decoding:
+        request = self._request
+        prompt = build_prompt(self._vocabulary, request, language, styled=styled)
         rate = TOKENS_PER_SECOND.get(language, OTHER_TOKENS_PER_SECOND)
         limit = min(12 + rate * len(request.audio) // RATE_HZ, CONTEXT_TOKENS - len(prompt))
         usual_beam_size = 1 if request.partial else FINAL_BEAM_SIZES.get(language, OTHER_FINAL_BEAM_SIZE)
         beam_size = request.beam_size or usual_beam_size
-        return self._encoded.decode(
-            prompt, limit, beam_size, self._vocabulary.encode(as_decoded(request.draft, language))
-        )
+        draft = self._vocabulary.encode(as_decoded(request.draft, language))
+        decoding = self._encoded.decode(prompt, limit, beam_size, draft)
+        if styled and echoes_style(self._vocabulary.decode(decoding.tokens)):
+            return self._decode(language, styled=False)
+        return decoding

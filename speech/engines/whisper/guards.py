@@ -15,6 +15,8 @@ from .text import in_script, letters
 CERTAIN_VOICE = 0.92
 """Noise that trips the VAD stays well under this, so above it the model need not be asked."""
 NO_VOICE = 0.3
+ENOUGH_EVIDENCE = -2.5
+"""Under even odds, since a lost word costs more than a doubtful final, whose confidence is low."""
 SUSPECT_EVIDENCE = 2.5
 """What it takes to believe a text that Whisper would also have written for noise."""
 

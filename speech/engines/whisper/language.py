@@ -4,24 +4,42 @@ import math
 import re
 from collections.abc import Mapping
 
+from .backend import Decoding
 from .text import HAN
 
 EXPECTED = ("en", "zh")
+CLOSE_CALL = 3.0
+FIT_WEIGHT = 5.0
 _ONE_SHORT_WORD = re.compile(rf"\W*([^\s{HAN}]+|[{HAN}]{{1,2}}\W*)")
 
 
-def choose_language(probabilities: Mapping[str, float], previous: str | None, seconds: float) -> str:
-    """The language to decode in. Whisper is often sure and wrong about one word, so short audio counts less.
+def likely_languages(
+    probabilities: Mapping[str, float], previous: str | None, seconds: float
+) -> dict[str, float]:
+    """The best language with its log score, then the runner-up if it is close enough to be worth decoding.
 
-    The lean to the previous language is slight, because decoding in the wrong one translates.
+    Whisper is often sure and wrong about one word, so short audio counts less. The lean to the previous
+    language is slight, because decoding in the wrong one translates.
     """
-    lean = 2.0 if seconds > 2.5 else 4.0
+    is_sentence = seconds > 2.5
 
     def score(language: str) -> float:
-        prior = lean * (language in EXPECTED or language == previous) + (language == previous)
+        prior = (2 if is_sentence else 4) * (language in EXPECTED or language == previous) + (
+            language == previous
+        )
+        # Whisper takes an accent for its language far more often than it takes a sentence for English.
+        prior += is_sentence and language == "en"
         return prior + math.log(probabilities[language] + 1e-9)
 
-    return max(probabilities, key=score)
+    ranked = sorted(probabilities, key=score, reverse=True)[:2]
+    return {
+        language: score(language) for language in ranked if score(ranked[0]) - score(language) < CLOSE_CALL
+    }
+
+
+def fit(decoding: Decoding) -> float:
+    """What a decoding adds to its language's score. In the wrong language, Whisper is unsure or loops."""
+    return FIT_WEIGHT * (decoding.log_probability - (not decoding.finished))
 
 
 def is_one_short_word(text: str) -> bool:

@@ -10,12 +10,19 @@ CHINESE_STYLE = "以下是普通话的句子,带标点。"
 """Whisper continues in the script and punctuation that it is shown. A wide comma would take 3 tokens."""
 
 
-def build_prompt(vocabulary: Vocabulary, request: Request, language: str) -> list[int]:
+def build_prompt(
+    vocabulary: Vocabulary, request: Request, language: str, *, styled: bool = True
+) -> list[int]:
     """The first hotwords and the end of the prompt that fit, then the task."""
     context = _hotwords(vocabulary, request.hotwords, language) + _ending(vocabulary, request.prompt)
-    if language == "zh" and not request.prompt:
+    if styled and language == "zh" and not request.prompt:
         context += vocabulary.encode(CHINESE_STYLE)
     return ([vocabulary.previous, *context] if context else []) + vocabulary.task(language)
+
+
+def echoes_style(text: str) -> bool:
+    """When it cannot make the words out, Whisper may copy our example instead."""
+    return any(part in text for part in ("以下是普通", "话的句子", "带标点"))
 
 
 def _hotwords(vocabulary: Vocabulary, hotwords: tuple[str, ...], language: str) -> list[int]:

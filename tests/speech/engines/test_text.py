@@ -9,7 +9,7 @@ from auricle.speech.engines.whisper import hub
 from auricle.speech.engines.whisper.backend import CONTEXT_TOKENS, Alignment
 from auricle.speech.engines.whisper.features import WINDOW_POSITIONS, WINDOW_SAMPLES, LogMel, mel_filters
 from auricle.speech.engines.whisper.guards import is_suspect
-from auricle.speech.engines.whisper.language import choose_language
+from auricle.speech.engines.whisper.language import likely_languages
 from auricle.speech.engines.whisper.loops import is_looping, without_loop
 from auricle.speech.engines.whisper.onnx_engine.window import window
 from auricle.speech.engines.whisper.prompts import build_prompt
@@ -111,5 +111,6 @@ def test_subtitle_phrases_and_echoes_are_suspect(text, suspect):
 
 def test_another_language_takes_a_sentence_or_clear_evidence():
     heard = {"en": 0.05, "zh": 0.01, "de": 0.94}
-    assert [choose_language(heard, None, seconds) for seconds in (1, 4)] == ["en", "de"]
-    assert choose_language(heard, "de", 1) == "de"
+    assert list(likely_languages(heard, None, 1)) == ["en", "de"]
+    assert list(likely_languages(heard, "de", 1)) == ["de", "en"]
+    assert list(likely_languages({"en": 0.002, "zh": 0.001, "de": 0.997}, None, 4)) == ["de"]

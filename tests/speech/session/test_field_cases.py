@@ -147,7 +147,9 @@ def test_a_number_dictated_with_pauses_is_one_turn_under_dictation(caller):
 
 def test_a_minute_of_speech_with_no_pause_loses_and_doubles_no_word(caller):
     names = ["story", "weather", "delivery"] * 5
-    driver = caller(vad={"max_segment_ms": 11_000}).speak(*names, 1)
+    driver = caller(vad={"max_segment_ms": 11_000}).speak(
+        *(part for name in names for part in (name, 0.05)), 1
+    )
     assert len(driver.heard) >= 6
     assert len(" ".join(driver.heard).split()) == len(" ".join(said(*names)).split())
     assert error_rate([" ".join(CLIPS[name].text for name in names)], [" ".join(driver.heard)], "en") < 3
@@ -205,3 +207,11 @@ def test_real_chinese_and_english_in_one_session_each_keep_their_language(base_e
     assert [final.language for final in finals] == ["zh", "en"] * 4
     assert error_rate([clip.text for clip in chinese], [final.text for final in finals[::2]], "zh") < 35
     assert not any("\ufffd" in event.text for event in driver.of(e.Caption | e.Final))
+
+
+def test_real_english_with_a_chinese_accent_is_rarely_taken_for_chinese_and_never_echoes_our_prompt(caller):
+    finals = [
+        final for clip in corpus("accented_en")[1::2] for final in caller().speak(clip.audio(), 1).of(e.Final)
+    ]
+    assert sum(final.language == "zh" for final in finals) <= 0.12 * len(finals)
+    assert not any("普通话" in final.text or "标点" in final.text for final in finals)
