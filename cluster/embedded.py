@@ -36,12 +36,16 @@ def run_server(settings: Settings, report: Callable[[str], None]) -> None:
     with suppress(KeyboardInterrupt), _embedded_ray():
         from ray import serve
 
-        from ..serve.app import APP_NAME, QUIET, build_app, drain
+        from ..serve.app import APP_NAME, QUIET, build_app, drain, start_failure
 
         logging.getLogger("ray.serve").addFilter(lambda record: record.levelno > logging.INFO)
         serve.start(http_options={"host": settings.host, "port": settings.port}, logging_config=QUIET)
-        with _start_failures():
+        try:
             serve.run(build_app(settings, library, gpus=int(choice.device == "cuda")), name=APP_NAME)
+        except RuntimeError as error:
+            raise AuricleError(
+                "not_ready", f"The server could not start: {start_failure() or error}"
+            ) from None
         report(f"Ready at {settings.url}")
         with suppress(KeyboardInterrupt):
             threading.Event().wait()
@@ -78,19 +82,6 @@ def _embedded_ray() -> Iterator[None]:
 def _on_stop_signals(handler: Callable[..., object] | signal.Handlers) -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, handler)
-
-
-@contextmanager
-def _start_failures() -> Iterator[None]:
-    try:
-        yield
-    except RuntimeError as error:  # Serve's message is a replica's traceback, which ends in the cause.
-        cause = (
-            str(error).rpartition("AuricleError: ")[2].partition("\n")[0]
-            if "AuricleError: " in str(error)
-            else error
-        )
-        raise AuricleError("not_ready", f"The server could not start: {cause}") from None
 
 
 def _check_port(host: str, port: int) -> None:

@@ -1,5 +1,6 @@
 """The Ray Serve application: ingress, session directory and transcriber."""
 
+import re
 from importlib.metadata import version
 from pathlib import Path
 
@@ -80,3 +81,10 @@ def build_app(settings: Settings, library: Library, *, gpus: float = 0) -> serve
 
 async def drain(timeout_s: float) -> None:
     await serve.get_deployment_handle(SessionDirectory.__name__, APP_NAME).drain.remote(timeout_s)
+
+
+def start_failure() -> str:
+    """Why a replica did not start: our own message where there is one, or else its traceback."""
+    deployments = serve.status().applications[APP_NAME].deployments.values()
+    report = "\n".join(each.message for each in deployments if each.status == "DEPLOY_FAILED")
+    return found[-1] if (found := re.findall("AuricleError: (.*)", report)) else report
