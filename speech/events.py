@@ -77,6 +77,22 @@ class Terminal(ItemEvent):
     frame_range: tuple[int, int]
 
 
+EntityKind = Literal["number", "amount", "date", "phone", "email", "negation", "term"]
+
+
+class Entity(Report):
+    """A part of a final that is costly to get wrong."""
+
+    kind: EntityKind
+    text: str
+    value: str
+    span: tuple[int, int]
+    """In characters of the final's text."""
+    start_ms: int | None
+    end_ms: int | None
+    confidence: float | None
+
+
 class Timing(Report):
     capture_ms: int
     network_ms: int

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import Field, IPvAnyNetwork, SecretStr, field_validator
+from pydantic import Field, HttpUrl, IPvAnyNetwork, SecretStr, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from .engines import Engine
@@ -42,6 +42,13 @@ class Settings(BaseSettings):
     idle_session_s: float = Field(default=600, gt=0)
     max_upload_mb: int = Field(default=2_048, ge=1)
 
+    policy: Path | None = None
+    store_url: SecretStr | None = None
+    retention_days: float = Field(default=7, gt=0)
+    retention_records: int = Field(default=1_000_000, ge=1)
+    webhook_url: HttpUrl | None = None
+    webhook_secret: SecretStr | None = None
+
     public_url: str | None = None
     twilio_auth_token: SecretStr | None = None
     audiosocket_port: int | None = Field(default=None, ge=1, le=65535)
@@ -53,12 +60,12 @@ class Settings(BaseSettings):
         addresses = addresses.replace(",", " ").split() if isinstance(addresses, str) else addresses
         return [str(address).lower().rstrip("/") for address in addresses]
 
-    @field_validator("api_key", "twilio_auth_token")
+    @field_validator("api_key", "twilio_auth_token", "webhook_secret")
     @classmethod
     def _empty_key_is_none(cls, key: SecretStr | None) -> SecretStr | None:
         return key if key and key.get_secret_value() else None
 
-    @field_validator("profiles_dir", "cache_dir", "state_dir")
+    @field_validator("policy", "profiles_dir", "cache_dir", "state_dir")
     @classmethod
     def _make_absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().absolute()

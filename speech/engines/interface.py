@@ -40,6 +40,18 @@ class Capabilities:
     confidence: bool = False
     word_timestamps: bool = False
     speakers: bool = False
+    expectations: bool = False
+    """Whether `Request.expect` has an effect."""
+    alignment: bool = False
+    """Whether it can time `Request.known_text`."""
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What the agent has asked for. It favours such answers, and does not force one on other speech."""
+
+    kind: Literal["digits", "yes_no", "words"]
+    words: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +77,9 @@ class Request:
     """The latest text for this utterance. It may make decoding faster and must not steer it."""
     voice_probability: float | None = None
     """How sure the VAD was of this utterance: evidence for telling words from noise."""
+    expect: Expectation | None = None
+    known_text: str | None = None
+    """If given, nothing is recognized: the transcript is this text, with the times of its words."""
 
 
 @dataclass(frozen=True)
