@@ -3,6 +3,7 @@
 import typer
 
 from ..speech.errors import AuricleError
+from .clips import clips
 from .console import print_error
 from .profiles import profiles
 from .serve import serve
@@ -17,6 +18,7 @@ app = typer.Typer(
 )
 for command in (serve, stream, transcribe, profiles):
     app.command()(command)
+app.add_typer(clips, name="clips")
 
 
 def main() -> None:

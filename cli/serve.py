@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -13,6 +14,8 @@ def serve(
     engine: options.Engine = None,
     device: options.Device = None,
     profiles_dir: options.ProfilesDir = None,
+    clips: Annotated[Path | None, Option(help="A folder of recordings for the agent to play.")] = None,
+    voice_source: Annotated[str | None, Option(help="Your own voice: package.module:function.")] = None,
     config: options.Config = None,
 ) -> None:
     """Run the server."""
@@ -20,6 +23,14 @@ def serve(
     from ..speech.settings import Settings
 
     settings = Settings.load(
-        config, host=host, port=port, model=model, engine=engine, device=device, profiles_dir=profiles_dir
+        config,
+        host=host,
+        port=port,
+        model=model,
+        engine=engine,
+        device=device,
+        profiles_dir=profiles_dir,
+        clips=clips,
+        voice_source=voice_source,
     )
     run_server(settings, report=stderr.print)

@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 from ..serve.access import check_binding
+from ..speech.clips.checks import check_voice
 from ..speech.engines.loader import choose, prepare
 from ..speech.errors import AuricleError
 from ..speech.settings import Settings
@@ -30,6 +31,8 @@ def run_server(settings: Settings, report: Callable[[str], None]) -> None:
     for port in filter(None, (settings.port, settings.audiosocket_port)):
         _check_port(settings.host, port)
     library = settings.load_profiles()
+    for warning in check_voice(settings):
+        report(f"warning: {warning}")
     choice = choose(settings.engine, settings.model, settings.device)
     prepare(choice, settings.cache_dir)
     report(f"Starting {choice.model} on {choice.engine} ({choice.device})")

@@ -13,18 +13,21 @@ STATUS = {
     "bad_signature": 403,
     "unknown_session": 404,
     "unknown_final": 404,
+    "no_clip": 404,
     "fenced": 409,
     "not_held": 409,
     "cursor_expired": 410,
     "too_large": 413,
     "recognition_failed": 500,
     "session_lost": 500,
+    "voice_failed": 502,
     "busy": 503,
     "not_ready": 503,
     "store_unavailable": 503,
 }
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
-OPENAI_PATHS = ("/v1/realtime", "/v1/audio/", "/v1/models")
+CHAT_PATHS = ("/chat/completions", "/v1/chat/completions", "/audio/chat/completions")
+OPENAI_PATHS = ("/v1/realtime", "/v1/audio/", "/v1/models", *CHAT_PATHS)
 
 
 def error_response(error: AuricleError, path: str) -> Response:

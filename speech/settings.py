@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import Field, HttpUrl, IPvAnyNetwork, SecretStr, field_validator
+from pydantic import AliasChoices, Field, HttpUrl, IPvAnyNetwork, SecretStr, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from .engines import Engine
@@ -14,6 +14,11 @@ from .models import explained, read_toml
 from .profiles import Library
 
 MAX_DEFAULT_WORKERS = 8  # Beyond this, the threads of one process queue for the interpreter lock.
+
+
+def _unprefixed(name: str, default: Any = None) -> Any:
+    """Read without AURICLE_ too, as the environment of an Agora custom-audio service has it."""
+    return Field(default=default, validation_alias=AliasChoices(name, f"auricle_{name}"))
 
 
 class Settings(BaseSettings):
@@ -42,6 +47,7 @@ class Settings(BaseSettings):
     idle_session_s: float = Field(default=600, gt=0)
     max_upload_mb: int = Field(default=2_048, ge=1)
 
+    commit_key: SecretStr | None = None
     policy: Path | None = None
     store_url: SecretStr | None = None
     retention_days: float = Field(default=7, gt=0)
@@ -49,9 +55,24 @@ class Settings(BaseSettings):
     webhook_url: HttpUrl | None = None
     webhook_secret: SecretStr | None = None
 
+    clips: Path | None = None
+    voice_source: str | None = None
+    voice_rate_hz: int = Field(default=16_000, ge=8_000, le=48_000)
+    voice_chunk_ms: int = Field(default=40, ge=10, le=100)
+    voice_lead_ms: int = Field(default=200, ge=0, le=10_000)
+    voice_filler_after_ms: int = Field(default=700, ge=0)
+    voice_timeout_s: float = Field(default=15, gt=0)
+    max_replies: int = Field(default=512, ge=1)
+    custom_llm_shared_secret: SecretStr | None = _unprefixed("custom_llm_shared_secret")
+    custom_audio_pcm_path: Path | None = _unprefixed("custom_audio_pcm_path")
+    custom_audio_transcript: str = _unprefixed("custom_audio_transcript", "")
+    audio_realtime_pacing: bool = _unprefixed("audio_realtime_pacing", True)
+    allow_demo_tone: bool = _unprefixed("allow_demo_tone", False)
+
     public_url: str | None = None
     twilio_auth_token: SecretStr | None = None
     audiosocket_port: int | None = Field(default=None, ge=1, le=65535)
+    audiosocket_replies: bool = False
     audiosocket_peers: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = ()
 
     @field_validator("allowed_origins", "audiosocket_peers", mode="before")
@@ -60,12 +81,14 @@ class Settings(BaseSettings):
         addresses = addresses.replace(",", " ").split() if isinstance(addresses, str) else addresses
         return [str(address).lower().rstrip("/") for address in addresses]
 
-    @field_validator("api_key", "twilio_auth_token", "webhook_secret")
+    @field_validator(
+        "api_key", "twilio_auth_token", "webhook_secret", "commit_key", "custom_llm_shared_secret"
+    )
     @classmethod
     def _empty_key_is_none(cls, key: SecretStr | None) -> SecretStr | None:
         return key if key and key.get_secret_value() else None
 
-    @field_validator("policy", "profiles_dir", "cache_dir", "state_dir")
+    @field_validator("policy", "profiles_dir", "cache_dir", "state_dir", "clips", "custom_audio_pcm_path")
     @classmethod
     def _make_absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().absolute()

@@ -17,6 +17,8 @@ CONTAINERS = {
     b"ID3\x03": "MP3",
     b"ID3\x04": "MP3",
 }
+MPEG1_KBPS = (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
+MPEG2_KBPS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
 COMMON_RATES_HZ = (16_000, 48_000, 8_000, 24_000, 44_100, 32_000, 22_050, 96_000)
 DURATION_TOLERANCE_MS = 1
 EVIDENCE_BYTES = 192_000  # A second of 48 kHz stereo, the format most often sent by mistake.
@@ -42,6 +44,27 @@ def check_duration(frame: Frame, decoded_ms: float, contract: Contract) -> None:
         if fits:
             cause += f"; its size fits {', or '.join(guess.describe() for guess in fits[:3])}"
     raise AuricleError("format_mismatch", cause)
+
+
+def container_of(content: bytes) -> str | None:
+    """The format of a whole file that is not bare samples."""
+    if content[4:8] == b"ftyp":
+        return "MP4"
+    return CONTAINERS.get(content[:4]) or ("MP3" if _has_mp3_frames(content) else None)
+
+
+def _has_mp3_frames(content: bytes) -> bool:
+    """An MP3 needs no tag. The sample -1025 looks like a frame's start, so three frames must follow on."""
+    start = 0
+    for _ in range(3):
+        header = int.from_bytes(content[start : start + 4])
+        version, bitrate, rate = header >> 19 & 3, header >> 12 & 15, header >> 10 & 3
+        if header & 0xFFE60000 != 0xFFE20000 or version == 1 or bitrate in (0, 15) or rate == 3:
+            return False
+        rate_hz = (44_100, 48_000, 32_000)[rate] // (4, 0, 2, 1)[version]
+        kbps, samples = (MPEG1_KBPS, 1152) if version == 3 else (MPEG2_KBPS, 576)
+        start += samples * 125 * kbps[bitrate - 1] // rate_hz + (header >> 9 & 1)
+    return True
 
 
 class FormatWatch:
