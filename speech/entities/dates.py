@@ -176,7 +176,7 @@ _FORMS: list[tuple[re.Pattern[str], Callable[[re.Match[str], date], Readings]]] 
         (rf"(?P<count>{_HAN_COUNT})个??(?P<period>天|周|星期|礼拜|个月)[以之]?(?:后|(?P<ago>前))", _counted),
         (rf"\b(?:the (?=day))?(?P<name>{'|'.join(filter(str.isascii, _DAYS_AWAY))})\b", _nearby),
         (
-            r"(?!(?<=[以然之最目提先])[前后]|(?<=[说证表聪])明|(?<=[如至当])今)"  # 以后天气 has no 后天 in it.
+            r"(?!(?<=[以然之最目提先])[前后]|(?<=[说证表聪])明|(?<=[如至当])今)"  # As in 以后天气.
             rf"(?P<name>{'|'.join(name for name in _DAYS_AWAY if not name.isascii())})",
             _nearby,
         ),

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from ..interface import Audio
 from .vocabulary import Vocabulary
 
@@ -54,7 +56,13 @@ class Encoded(Protocol):
         ...
 
     def align(self, task: list[int], tokens: Sequence[int]) -> Alignment:
-        """Times `tokens`, which are the start or the whole of the latest decoding."""
+        """Times any `tokens`. A backend may be quicker for the start or the whole of the latest decoding."""
+        ...
+
+    def predict(
+        self, prompt: list[int], texts: Sequence[Sequence[int]], asked: list[int]
+    ) -> list[np.ndarray]:
+        """For each text, the log probabilities of the `asked` tokens: a row after each of its prefixes."""
         ...
 
 

@@ -9,6 +9,7 @@ from ..interface import Capabilities, Request, Transcript
 from . import guards
 from .backend import CONTEXT_TOKENS, Backend, Decoding
 from .features import RATE_HZ, WINDOW_SAMPLES
+from .known_text import align_known_text
 from .language import fit, is_one_short_word, likely_languages
 from .loops import without_loop
 from .prompts import build_prompt, echoes_style
@@ -30,7 +31,12 @@ class WhisperEngine:
         self._backend = backend
         self._languages = frozenset(backend.vocabulary.languages)
         self.capabilities = Capabilities(
-            languages=self._languages, prompts=True, beam_search=True, confidence=True, word_timestamps=True
+            languages=self._languages,
+            prompts=True,
+            beam_search=True,
+            confidence=True,
+            word_timestamps=True,
+            alignment=True,
         )
 
     def transcribe(self, request: Request) -> Transcript:
@@ -38,6 +44,8 @@ class WhisperEngine:
             raise AuricleError("audio_too_long", "Whisper takes at most 30 s of audio in one request.")
         if unknown := sorted(set(request.languages) - self._languages):
             raise AuricleError("unsupported_language", f"The model does not know {', '.join(unknown)}.")
+        if request.known_text is not None:
+            return align_known_text(self._backend, request, request.known_text)
         transcript = self._hear(request)
         return transcript if request.word_timestamps else replace(transcript, words=None)
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from .backend import Decoding
 from .text import HAN
@@ -40,6 +40,12 @@ def likely_languages(
 def fit(decoding: Decoding) -> float:
     """What a decoding adds to its language's score. In the wrong language, Whisper is unsure or loops."""
     return FIT_WEIGHT * (decoding.log_probability - (not decoding.finished))
+
+
+def written_in(text: str, allowed: Sequence[str]) -> str:
+    """Chinese or English by the script, unless that is not allowed."""
+    language = "zh" if re.search(f"[{HAN}]", text) else "en"
+    return language if language in allowed else allowed[0]
 
 
 def is_one_short_word(text: str) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 from ...errors import AuricleError
 from ..cache import build_once
 
-CONVERTER_VERSION = 3
+CONVERTER_VERSION = 4
 """Raise it when either converter's output changes."""
 
 _SHORT_NAME = re.compile(r"(tiny|base|small|medium)(\.en)?|large(-v2|-v3|-v3-turbo)?")

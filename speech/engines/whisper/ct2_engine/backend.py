@@ -36,6 +36,8 @@ class Ct2Backend:
         control = range(self.vocabulary.start, self.vocabulary.no_timestamps + 1)
         self.banned = [*self.vocabulary.annotations(), *control]
         self._log_mel = LogMel(mel_filters(self.model.n_mels))
+        self.host = library.Device.cpu
+        self.float32 = library.DataType.float32
         self._storage = library.StorageView.from_array
 
     def encode(self, audio: Audio, exact: bool = False) -> "Ct2Encoded":
@@ -67,15 +69,32 @@ class Ct2Encoded:
         tokens = tuple(token for token in result.sequences_ids[0] if token < self._backend.vocabulary.end)
         return Decoding(tokens, result.scores[0], len(result.sequences_ids[0]) < limit)
 
-    def _generate(self, prompt: list[int], limit: int, beam_size: int) -> Any:
+    def predict(
+        self, prompt: list[int], texts: Sequence[Sequence[int]], asked: list[int]
+    ) -> list[np.ndarray]:
+        unfiltered = {"suppress_tokens": [], "suppress_blank": False, "return_logits_vocab": True}
+        results = (self._generate([*prompt, *text], len(text) + 1, 1, **unfiltered) for text in texts)
+        return [
+            np.stack([self._log_probabilities(step)[asked] for step in result.logits[0][: len(text) + 1]])
+            for text, result in zip(texts, results, strict=True)
+        ]
+
+    def _log_probabilities(self, logits: Any) -> np.ndarray:
+        backend = self._backend
+        values = np.array(logits.to(backend.float32).to_device(backend.host))
+        values = values.ravel()[: backend.vocabulary.no_timestamps]
+        values -= values.max()
+        return values - np.log(np.exp(values).sum())
+
+    def _generate(self, prompt: list[int], limit: int, beam_size: int, **options: Any) -> Any:
         (result,) = self._backend.model.generate(
             self._output,
             [prompt],
             beam_size=beam_size,
             max_length=limit + max(limit, len(prompt) - 1),  # At most half of it is generated.
-            suppress_tokens=self._backend.banned,
             return_scores=True,
             return_no_speech_prob=True,
+            **{"suppress_tokens": self._backend.banned} | options,
         )
         return result
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -86,8 +87,20 @@ class OnnxEncoded:
         return Decoding(text.tokens[:-1] if finished else text.tokens, text.mean, finished)
 
     def align(self, task: list[int], tokens: Sequence[int]) -> Alignment:
-        predictions = self._latest.predictions[: len(tokens) + 1]
+        if self._latest.tokens[: len(tokens)] == tuple(tokens):
+            predictions, scores = self._latest.predictions[: len(tokens) + 1], self._latest.scores
+        else:
+            tree = TokenTree(self._decoder, self._audio, asked=tokens)
+            predictions = tree.grow([((), [*task, *tokens])], unwanted=len(task) - 1)
+            scores = [step.asked_scores[place] for place, step in enumerate(predictions[:-1])]
         starts = boundaries(np.stack([step.attention[:, : self._positions] for step in predictions]))
-        return Alignment(
-            [*starts, self._positions][: len(tokens) + 1], [math.exp(score) for score in self._latest.scores]
-        )
+        return Alignment([*starts, self._positions][: len(tokens) + 1], [math.exp(score) for score in scores])
+
+    def predict(
+        self, prompt: list[int], texts: Sequence[Sequence[int]], asked: list[int]
+    ) -> list[np.ndarray]:
+        branches = [((), prompt), *((tuple(range(len(prompt))), text) for text in texts)]
+        predictions = TokenTree(self._decoder, self._audio, asked).grow(branches, unwanted=len(prompt) - 1)
+        rows = (step.asked_scores for step in predictions)
+        first = next(rows)
+        return [np.stack([first, *islice(rows, len(text))]) for text in texts]

@@ -110,3 +110,4 @@ def _predict(graph: Graph, x: str, vocabulary: Vocabulary) -> None:
     graph.output("candidates", best)
     graph.output("scores", best_scores)
     graph.output("control_scores", op("Slice", scores, [vocabulary.start], [len(weight)], [1]))
+    graph.output("asked_scores", op("Gather", scores, graph.input("asked", np.int64, "asked"), axis=1))

@@ -23,14 +23,18 @@ class Prediction:
     """The likeliest tokens and their log probabilities, best first."""
     control_scores: np.ndarray
     """The log probabilities of the control tokens, from `Vocabulary.start` on."""
+    asked_scores: np.ndarray
+    """Those of the tokens that the tree was asked about."""
     attention: np.ndarray
     """[alignment heads, positions]"""
 
 
 class TokenTree:
-    def __init__(self, decoder: InferenceSession, audio: dict[str, np.ndarray]) -> None:
+    def __init__(
+        self, decoder: InferenceSession, audio: dict[str, np.ndarray], asked: Sequence[int] = ()
+    ) -> None:
         self._decoder = decoder
-        self._audio = audio
+        self._constants = audio | {"asked": np.array(asked, np.int64)}
         self._size = 0
         self._cache = {
             past.name: np.zeros((1, past.shape[1], 0, past.shape[3]), np.float32)
@@ -56,14 +60,15 @@ class TokenTree:
             "mask": mask[None, None],
             "wanted": np.arange(unwanted, len(tokens), dtype=np.int64),
         }
-        outputs = map(np.asarray, self._decoder.run(None, inputs | self._audio | self._cache))
-        candidates, scores, control_scores, attention, *cache = outputs
+        outputs = map(np.asarray, self._decoder.run(None, inputs | self._constants | self._cache))
+        candidates, scores, control_scores, asked_scores, attention, *cache = outputs
         self._cache = dict(zip(self._cache, cache, strict=True))
         return [
             Prediction(
                 lineage,
                 list(zip(candidates[row].tolist(), scores[row].tolist(), strict=True)),
                 control_scores[row],
+                asked_scores[row],
                 attention[:, row],
             )
             for row, lineage in enumerate(lineages[unwanted:])
