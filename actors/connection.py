@@ -122,6 +122,10 @@ class Connection:
         assert isinstance(self._host, Remains)
         yield self._host.log.after(cursor)
 
+    async def dialogue(self) -> list[AnyEvent]:
+        """The decisions and playback states among the events that are kept."""
+        return await self._call("dialogue") or []
+
     async def stats(self) -> dict[str, AudioStats]:
         if stats := await self._call("stats"):
             return stats

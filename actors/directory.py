@@ -13,12 +13,13 @@ from ray.serve.handle import DeploymentHandle
 
 from ..speech.errors import AuricleError
 from ..speech.events import Opened
+from ..speech.gate.policy import Policy
 from ..speech.messages import Open
 from ..speech.profiles import Library
 from ..speech.settings import Settings
 from .live import Remains
 from .pool import ActorHandle, WarmPool
-from .session import SessionActor
+from .session import SessionActor, Setup
 
 CALL_WAIT_S = 30
 MAX_REMAINING_EVENTS = 100_000
@@ -33,14 +34,20 @@ class _Hosted:
 
 
 class SessionDirectory:
-    async def __init__(self, settings: Settings, library: Library, transcriber: DeploymentHandle) -> None:
+    async def __init__(
+        self,
+        settings: Settings,
+        library: Library,
+        policy: Policy,
+        transcriber: DeploymentHandle,
+        commits: DeploymentHandle,
+    ) -> None:
         self._settings = settings
-        self._transcriber = transcriber
-        actor_class = ray.remote(SessionActor).options(num_cpus=0)
-        limits = (settings.resume_window_s, settings.idle_session_s)
-        self._pool = WarmPool(
-            lambda: actor_class.remote(transcriber, library, *limits), settings.warm_sessions
+        self._setup = Setup(
+            transcriber, commits, library, policy, settings.resume_window_s, settings.idle_session_s
         )
+        actor_class = ray.remote(SessionActor).options(num_cpus=0)
+        self._pool = WarmPool(lambda: actor_class.remote(self._setup), settings.warm_sessions)
         self._hosted: dict[str, _Hosted] = {}
         self._remains: dict[str, Remains] = {}
         self._calls: dict[
@@ -53,7 +60,8 @@ class SessionDirectory:
 
     async def check_ready(self) -> None:
         self._refuse_if_draining()
-        await self._transcriber.capabilities.remote()
+        await self._setup.transcriber.capabilities.remote()
+        await self._setup.commits.ready.remote()
 
     async def open(self, request: Open, call_ids: Sequence[str] = ()) -> tuple[ActorHandle, Opened]:
         self._refuse_if_draining()

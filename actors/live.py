@@ -8,9 +8,11 @@ from dataclasses import dataclass
 
 from ..speech.errors import AuricleError
 from ..speech.events import Ack, AnyEvent, AudioStats, Opened
+from ..speech.gate.downstream import Store
 from ..speech.jobs import Cancel, Job, Result
 from ..speech.session import Connect, Disconnect, End, Input, Session, Tick
 from .log import EventLog
+from .recorder import Recorder
 
 MAX_UNREAD_EVENTS = 1_000
 POLL_S = 15
@@ -40,15 +42,22 @@ class Remains:
 
 class LiveSession:
     def __init__(
-        self, machine: Session, opened: Opened, transcribe: Callable[[Job], Awaitable[Result]], idle_s: float
+        self,
+        machine: Session,
+        opened: Opened,
+        transcribe: Callable[[Job], Awaitable[Result]],
+        recorder: Recorder,
+        idle_s: float,
     ) -> None:
         self.machine = machine
         self._opened = opened
         self._transcribe = transcribe
+        self._recorder = recorder
+        self._recordings: set[asyncio.Task[None]] = set()
         self._idle_s = idle_s
         self._loop = asyncio.get_running_loop()
         self.remains: asyncio.Future[Remains] = self._loop.create_future()
-        self._log = EventLog()
+        self.log = EventLog()
         self._read_cursor = 0
         self._jobs: dict[str, asyncio.Task[None]] = {}
         self._changed = asyncio.Event()
@@ -62,7 +71,7 @@ class LiveSession:
         return self._opened.model_copy(update=state)
 
     def resume(self, cursor: int) -> Opened:
-        self._log.after(cursor)  # A resume that cannot be served must not fence the old connection.
+        self.log.after(cursor)  # A resume that cannot be served must not fence the old connection.
         self._expire_in(self._idle_s)
         self.handle(Connect())
         return self.opened
@@ -84,14 +93,14 @@ class LiveSession:
     async def events(self, epoch: int, cursor: int) -> list[AnyEvent]:
         """Those after `cursor`, as soon as there are any. Empty after a quiet while."""
         self._check_epoch(epoch)
-        self._log.after(cursor)  # Refuses a cursor from the future before waiting for it.
+        self.log.after(cursor)  # Refuses a cursor from the future before waiting for it.
         self._read_cursor = max(self._read_cursor, cursor)
         self._notify()
         with suppress(TimeoutError):
             async with asyncio.timeout(POLL_S):
-                await self._until(lambda: epoch != self.machine.epoch or self._log.cursor > cursor)
+                await self._until(lambda: epoch != self.machine.epoch or self.log.cursor > cursor)
         self._check_epoch(epoch)
-        return self._log.after(cursor)
+        return self.log.after(cursor)
 
     def handle(self, input: Input) -> None:
         if self.remains.done():
@@ -104,8 +113,13 @@ class LiveSession:
         for output in outputs:
             if isinstance(output, Job):
                 self._jobs[output.id] = self._loop.create_task(self._run(output))
+            elif isinstance(output, Store):
+                self._recordings.add(
+                    task := self._loop.create_task(self._recorder.record(output.decision, self.handle))
+                )
+                task.add_done_callback(self._recordings.discard)
             elif not isinstance(output, Cancel):
-                self._log.append(output)
+                self.log.append(output)
             elif task := self._jobs.pop(output.job_id, None):
                 task.cancel()
         if self._tick:
@@ -114,7 +128,9 @@ class LiveSession:
             self._tick = self._loop.call_later((deadline - now_ms()) / 1000, self.handle, Tick())
         if self.machine.closed:
             self._expiry.cancel()
-            self.remains.set_result(Remains(self.opened, self._log, self.machine.stats))
+            for task in self._recordings:  # They only watch holds, which go on in the log.
+                task.cancel()
+            self.remains.set_result(Remains(self.opened, self.log, self.machine.stats))
         self._notify()
 
     async def _run(self, job: Job) -> None:
@@ -127,7 +143,7 @@ class LiveSession:
 
     @property
     def _is_full(self) -> bool:
-        return self.machine.congested or self._log.cursor - self._read_cursor > MAX_UNREAD_EVENTS
+        return self.machine.congested or self.log.cursor - self._read_cursor > MAX_UNREAD_EVENTS
 
     def _check_epoch(self, epoch: int) -> None:
         if epoch != self.machine.epoch:

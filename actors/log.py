@@ -1,6 +1,7 @@
 """A session's latest events, kept so that a client can catch up."""
 
 from collections import deque
+from collections.abc import Iterator
 from itertools import islice
 
 from ..speech.errors import AuricleError
@@ -12,6 +13,9 @@ KEPT_EVENTS = 4_096
 class EventLog:
     def __init__(self) -> None:
         self._events: deque[AnyEvent] = deque(maxlen=KEPT_EVENTS)
+
+    def __iter__(self) -> Iterator[AnyEvent]:
+        return iter(self._events)
 
     def __len__(self) -> int:
         return len(self._events)

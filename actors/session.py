@@ -2,17 +2,33 @@
 
 import asyncio
 import logging
+from dataclasses import dataclass
 
 from ray.serve.handle import DeploymentHandle
 
+from ..speech import entities
 from ..speech.engines import Capabilities
-from ..speech.events import AnyEvent, AudioStats, CloseReason, Opened
+from ..speech.events import AnyEvent, AudioStats, CloseReason, Decision, Opened, Playback
+from ..speech.gate.policy import Policy
 from ..speech.jobs import Job, Result
 from ..speech.messages import Configure, Open
 from ..speech.profiles import Library, Profiles
 from ..speech.session import End, Input, Session
 from ..speech.turns.silero import Silero
 from .live import LiveSession, Receipt, Remains, now_ms
+from .recorder import Recorder
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What every session of a server runs with."""
+
+    transcriber: DeploymentHandle
+    commits: DeploymentHandle
+    library: Library
+    policy: Policy
+    resume_window_s: float
+    idle_s: float
 
 
 class SessionEnded(Exception):
@@ -22,32 +38,34 @@ class SessionEnded(Exception):
 class SessionActor:
     """Every call names its session, so a late call cannot reach the next caller's."""
 
-    def __init__(
-        self, transcriber: DeploymentHandle, library: Library, resume_window_s: float, idle_s: float
-    ) -> None:
-        self._transcriber = transcriber
-        self._library = library
-        self._resume_window_s = resume_window_s
-        self._idle_s = idle_s
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
         self._engine = Capabilities()
         self._sessions: dict[str, LiveSession] = {}
 
     async def warm_up(self) -> None:
-        """Pays for the VAD model and the route to the transcriber before a caller has to."""
+        """Pays for the VAD model and the routes to the deployments before a caller has to."""
         logging.getLogger("ray.serve").setLevel(logging.WARNING)
         Silero()
-        self._engine = await self._transcriber.capabilities.remote()
+        entities.warm_up()
+        await self._setup.commits.ready.remote()
+        self._engine = await self._setup.transcriber.capabilities.remote()
 
     async def open(self, session_id: str, token: str, request: Open) -> Opened:
-        machine = Session(session_id, request, self._library, self._engine, now_ms())
+        setup = self._setup
+        machine = Session(session_id, request, setup.library, self._engine, now_ms(), setup.policy)
         opened = Opened(
             session_id=session_id,
             token=token,
             contract=machine.contract,
             ack=machine.ack,
-            resume_window_s=self._resume_window_s,
+            resume_window_s=setup.resume_window_s,
+            policy=setup.policy.name if request.gate else None,
+            actions=setup.policy.actions,
+            reply_rate_hz=request.reply_rate_hz,
         )
-        self._sessions[session_id] = LiveSession(machine, opened, self._transcribe, self._idle_s)
+        recorder = Recorder(setup.commits.append.remote, setup.commits.outcome.remote)
+        self._sessions[session_id] = LiveSession(machine, opened, self._transcribe, recorder, setup.idle_s)
         return opened
 
     async def finish(self, session_id: str) -> Remains:
@@ -59,6 +77,9 @@ class SessionActor:
 
     async def describe(self, session_id: str) -> Opened:
         return self._find(session_id).opened
+
+    async def dialogue(self, session_id: str) -> list[AnyEvent]:
+        return [event for event in self._find(session_id).log if isinstance(event, Decision | Playback)]
 
     async def stats(self, session_id: str) -> dict[str, AudioStats]:
         return self._find(session_id).machine.stats
@@ -87,7 +108,7 @@ class SessionActor:
         return self._sessions[session_id]
 
     async def _transcribe(self, job: Job) -> Result:
-        response = self._transcriber.run.remote(job)
+        response = self._setup.transcriber.run.remote(job)
         try:
             return await response
         except asyncio.CancelledError:

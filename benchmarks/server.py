@@ -20,11 +20,14 @@ class Server:
     def __init__(self, **settings: Any) -> None:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.settings = settings = {
+        self._state = tempfile.TemporaryDirectory()
+        own = {
             "model": "openai/whisper-base",
             "device": "cpu",
             "port": self.port,
-        } | settings
+            "state_dir": self._state.name,
+        }
+        self.settings = settings = own | settings
         self.environment = os.environ | {f"AURICLE_{name.upper()}": str(v) for name, v in settings.items()}
         self.key: str | None = settings.get("api_key")
         self.authorization = {"Authorization": f"Bearer {self.key}"}

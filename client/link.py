@@ -9,7 +9,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import InvalidStatus, InvalidURI, WebSocketException
 
 from ..speech.errors import AuricleError
-from ..speech.events import EVENT, AnyEvent, Error, Opened
+from ..speech.events import EVENT, AnyEvent, Error, Opened, ReplyAudio
 from ..speech.messages import Open, Resume
 
 NETWORK_ERRORS = (OSError, WebSocketException)
@@ -46,6 +46,8 @@ async def handshake(url: str, api_key: str | None, request: Open | Resume) -> tu
 
 def parse_event(message: str | bytes) -> AnyEvent | None:
     """None for a type of event that is newer than this client."""
+    if isinstance(message, bytes):
+        return ReplyAudio(pcm=message)
     try:
         return EVENT.validate_json(message)
     except ValidationError as error:

@@ -8,14 +8,26 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from itertools import count
-from typing import Any
+from typing import Any, Literal
 
 from websockets.asyncio.client import ClientConnection
 
 from ..speech.contract import Contract, Frame, Framer
 from ..speech.errors import AuricleError
-from ..speech.events import Ack, AnyEvent, Closed, Error, Opened
-from ..speech.messages import Clear, Close, Commit, Configure, Control, Hint, KeepAlive, Open, Resume
+from ..speech.events import Ack, AnyEvent, Closed, Error, Opened, PlaybackState
+from ..speech.messages import (
+    Clear,
+    Close,
+    Commit,
+    Configure,
+    Control,
+    Expect,
+    Hint,
+    KeepAlive,
+    Open,
+    Playing,
+    Resume,
+)
 from .link import NETWORK_ERRORS, handshake, parse_event
 from .outbox import Outbox
 
@@ -33,6 +45,9 @@ async def connect(
     transcription: Mapping[str, Any] | None = None,
     tracks: Sequence[str] = ("main",),
     split_channels: bool = False,
+    gate: bool = True,
+    call_id: str | None = None,
+    reply_rate_hz: int | None = None,
 ) -> AsyncIterator["Session"]:
     """Opens a session. `vad` and `transcription` change fields of the contract's profiles."""
     api_key = api_key or os.environ.get("AURICLE_API_KEY")
@@ -42,6 +57,9 @@ async def connect(
         transcription=dict(transcription or {}),
         tracks=tuple(tracks),
         split_channels=split_channels,
+        gate=gate,
+        call_id=call_id,
+        reply_rate_hz=reply_rate_hz,
     )
     try:
         socket, opened = await handshake(url, api_key, request)
@@ -91,6 +109,16 @@ class Session:
 
     async def hint(self, *, speaking: bool, track: int = 0) -> None:
         await self._tell(Hint(speaking=speaking, track=track))
+
+    async def expect(
+        self, kind: Literal["digits", "yes_no", "words"] | None, words: Sequence[str] = (), track: int = 0
+    ) -> None:
+        """Says what the next turn should hold, which recognition then favours."""
+        await self._tell(Expect(kind=kind, words=tuple(words), track=track))
+
+    async def playback(self, state: PlaybackState, recent_text: str = "", track: int = 0) -> None:
+        """For a client that plays replies itself: lets the gate reject their echo, and backchannels."""
+        await self._tell(Playing(state=state, recent_text=recent_text, track=track))
 
     async def configure(self, **changes: Any) -> None:
         """Takes `vad_profile`, `transcription_profile`, `vad`, `transcription` and `audio`."""

@@ -66,6 +66,9 @@ class AccessControl:
         if path in CHAT_PATHS:
             _check_key(request, settings.api_key, settings.custom_llm_shared_secret)
             return
+        if path.startswith("/v1/commits") and settings.commit_key:
+            _check_key(request, settings.commit_key)
+            return
         if settings.api_key is None and not is_loopback(settings.host):  # Other hosts can send any Host.
             raise AuricleError("unauthorized", "Without AURICLE_API_KEY, this address serves only audio out.")
         # A foreign page can point its own name at 127.0.0.1, and then looks like one of ours.

@@ -1,4 +1,4 @@
-"""The Ray Serve application: ingress, session directory and transcriber."""
+"""The Ray Serve application: ingress, session directory, transcriber and commit log."""
 
 import re
 from importlib.metadata import version
@@ -11,18 +11,21 @@ from fastapi.staticfiles import StaticFiles
 from ray import serve
 from ray.serve.handle import DeploymentHandle
 
+from ..actors.commits import CommitLog
 from ..actors.directory import SessionDirectory
 from ..actors.transcriber import Transcriber
 from ..speech.errors import AuricleError
+from ..speech.gate.policy import Policy
 from ..speech.profiles import Library
 from ..speech.settings import Settings
-from . import native_http, native_socket, operations
+from . import commits, native_http, native_socket, operations, voice
 from .access import AccessControl
 from .deepgram import listen as deepgram
 from .errors import error_response
 from .openai import realtime, uploads
 from .phone import audiosocket, calls, twilio
 from .transport import Backend
+from .voice.voice import Voice
 
 APP_NAME = "auricle"
 CONSOLE = Path(__file__).parent / "console"
@@ -34,7 +37,18 @@ QUIET = {"log_level": "WARNING", "enable_access_log": False}
 def build_api(backend: Backend) -> FastAPI:
     api = FastAPI(title="Auricle", version=version("auricle"), redoc_url=None)
     api.state.backend, settings = backend, backend.settings
-    for adapter in (native_socket, native_http, realtime, uploads, deepgram, twilio, calls, operations):
+    for adapter in (
+        native_socket,
+        native_http,
+        realtime,
+        uploads,
+        deepgram,
+        twilio,
+        calls,
+        commits,
+        voice,
+        operations,
+    ):
         api.include_router(adapter.router)
 
     api.mount("/console", StaticFiles(directory=CONSOLE))
@@ -56,8 +70,15 @@ def build_api(backend: Backend) -> FastAPI:
 
 @serve.ingress()
 class Ingress:
-    async def __init__(self, settings: Settings, library: Library, directory: DeploymentHandle) -> None:
-        backend = Backend(settings, library, directory)
+    async def __init__(
+        self,
+        settings: Settings,
+        library: Library,
+        directory: DeploymentHandle,
+        commits: DeploymentHandle,
+        transcriber: DeploymentHandle,
+    ) -> None:
+        backend = Backend(settings, library, directory, commits, await Voice.start(settings, transcriber))
         self._api = build_api(backend)
         self._audiosocket = await audiosocket.start(backend) if settings.audiosocket_port else None
 
@@ -75,8 +96,10 @@ def build_app(settings: Settings, library: Library, *, gpus: float = 0) -> serve
         )(target)
 
     transcriber = deployment(Transcriber, gpus).bind(settings)
-    directory = deployment(SessionDirectory).bind(settings, library, transcriber)
-    return deployment(Ingress).bind(settings, library, directory)
+    log = deployment(CommitLog).bind(settings)
+    policy = Policy.load(settings.policy, settings.state_dir / "profiles")
+    directory = deployment(SessionDirectory).bind(settings, library, policy, transcriber, log)
+    return deployment(Ingress).bind(settings, library, directory, log, transcriber)
 
 
 async def drain(timeout_s: float) -> None:

@@ -40,6 +40,8 @@ async def open_session(request: Request, app: App) -> Opened:
     """The body is a `session.open` message."""
     with explained("bad_message"):
         message = Open.model_validate_json(await limited(request).body())
+    if message.reply_rate_hz:
+        raise AuricleError("unsupported", "Replies need the WebSocket. Over HTTP, use /chat/completions.")
     return (await Connection.open(app.directory, message)).opened
 
 

@@ -8,8 +8,9 @@ from fastapi import APIRouter, WebSocket
 from ..actors.connection import Connection
 from ..speech.contract import decode_frames
 from ..speech.errors import AuricleError
-from ..speech.events import Error, Event
+from ..speech.events import Error, Event, ReplyClear
 from ..speech.messages import Open, Resume, parse_control, parse_message
+from .talk import Earpiece, Talk, require_voice
 from .transport import HANDSHAKE_S, App, accepted, check_size, listen, race, receive
 
 router = APIRouter()
@@ -30,18 +31,28 @@ async def session_socket(socket: WebSocket, app: App) -> None:
         async for events in connection.events(cursor):
             for event in events:
                 await send(event)
+                if talk:
+                    await talk.observe(event)
 
     async with accepted(socket, "auricle", lambda error: send(Error.of(error, fatal=True))):
         match await _first_message(socket):
             case Open() as request:
+                if request.reply_rate_hz:
+                    require_voice(app)
                 cursor, connection = 0, await Connection.open(app.directory, request)
             case Resume(session_id=session_id, token=token, cursor=cursor):
                 connection = await Connection.attach(app.directory, session_id, token, resume_from=cursor)
+        talk = None
         try:
+            if rate_hz := connection.opened.reply_rate_hz:
+                talk = Talk(app, connection, Earpiece(rate_hz, socket.send_bytes, lambda: send(ReplyClear())))
+                talk.recall(event for event in await connection.dialogue() if event.cursor <= cursor)
             await send(connection.opened)
             connection.on_ack = send
             await race(listen(socket, handle, lambda error: send(Error.of(error))), report())
         finally:
+            if talk:
+                talk.stop()
             connection.disconnect()
 
 

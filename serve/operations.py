@@ -23,13 +23,22 @@ async def health() -> dict[str, str]:
 
 @router.get("/readyz")
 async def readiness(app: App) -> dict[str, str]:
-    """A session actor is warm, and a transcriber that has run a real inference answers."""
+    """A transcriber that has run a real inference answers, as does the commit log."""
     try:
         await asyncio.wait_for(unwrap(app.directory.check_ready.remote()), READY_TIMEOUT_S)
     except (TimeoutError, RayError, RayServeException, AuricleError) as error:
-        cause = error.message if isinstance(error, AuricleError) else "No transcriber answers yet."
+        cause = (
+            error.message
+            if isinstance(error, AuricleError)
+            else "The transcriber or the commit log does not answer."
+        )
         raise AuricleError("not_ready", cause) from None
     return {"status": "ready"}
+
+
+@router.get("/v1/features")
+async def list_features(app: App) -> dict[str, bool]:
+    return {"voice": app.voice is not None}
 
 
 @router.get("/v1/profiles")

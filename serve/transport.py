@@ -15,6 +15,7 @@ from starlette.requests import HTTPConnection
 from ..speech.errors import AuricleError
 from ..speech.profiles import Library
 from ..speech.settings import Settings
+from .voice.voice import Voice
 
 HANDSHAKE_S = 30
 MAX_MESSAGE_BYTES = 1 << 20
@@ -26,6 +27,8 @@ class Backend:
     settings: Settings
     library: Library
     directory: DeploymentHandle
+    commits: DeploymentHandle
+    voice: Voice | None
 
 
 async def _backend(connection: HTTPConnection) -> Backend:

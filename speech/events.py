@@ -10,6 +10,8 @@ from .errors import AuricleError
 from .models import Model
 
 EndReason = Literal["silence", "commit", "idle", "max_length", "close"]
+Reversibility = Literal["reversible", "irreversible"]
+PlaybackState = Literal["started", "paused", "resumed", "finished", "cut"]
 CloseReason = Literal["requested", "error", "abandoned", "shutdown"]
 
 
@@ -139,6 +141,97 @@ class ReplayRequired(Terminal):
     """The text of the audio that did arrive. It has holes, so it is no final."""
 
 
+class Reason(Report):
+    check: str
+    message: str
+
+
+class _Decision(Event):
+    """The gate's word on a final. It is in the commit log before anybody hears of it."""
+
+    position: int = 0
+    idempotency_key: str
+    session_id: str
+    call_id: str | None
+    track: str
+    item_id: str
+    text: str
+    language: str | None
+    confidence: float | None
+    speaker: str | None
+    start_ms: int
+    end_ms: int
+    frame_range: tuple[int, int]
+    entities: tuple[Entity, ...]
+    reasons: tuple[Reason, ...]
+    policy: str
+    vad_profile: str
+    transcription_profile: str
+    decided_at_ms: int
+    """Unix time."""
+
+
+class Committed(_Decision):
+    """The only evidence on which to do what cannot be undone. A key has at most one."""
+
+    type: Literal["gate.committed"] = "gate.committed"
+    verdict: Literal["commit"] = "commit"
+
+
+class Held(_Decision):
+    """It waits for confirmation, and is followed by a commit or a rejection with the same key."""
+
+    type: Literal["gate.held"] = "gate.held"
+    verdict: Literal["confirm"] = "confirm"
+    expires_at_ms: int
+
+
+class Rejected(_Decision):
+    type: Literal["gate.rejected"] = "gate.rejected"
+    verdict: Literal["reject"] = "reject"
+
+
+Decision = Committed | Held | Rejected
+DECISION: TypeAdapter[Decision] = TypeAdapter(Annotated[Decision, Field(discriminator="type")])
+
+
+class CancelWork(Event):
+    """Reversible work that began on `text` should be undone."""
+
+    type: Literal["work.cancel"] = "work.cancel"
+    track: str
+    item_id: str
+    text: str
+
+
+class Playback(Event):
+    """What the agent's voice is doing in the ear of this track's speaker."""
+
+    type: Literal["playback"] = "playback"
+    track: str
+    state: PlaybackState
+    heard_text: str
+    recent_text: str
+    latency_ms: int | None
+
+    @property
+    def is_active(self) -> bool:
+        return self.state not in ("finished", "cut")
+
+
+class ReplyAudio(Event):
+    """A binary message from the server: mono s16le at the rate that the session asked for."""
+
+    type: Literal["reply.audio"] = "reply.audio"
+    pcm: bytes
+
+
+class ReplyClear(Event):
+    """Drop the reply audio that has not been played."""
+
+    type: Literal["reply.clear"] = "reply.clear"
+
+
 class EmptyCommit(Event):
     type: Literal["turn.commit_empty"] = "turn.commit_empty"
     track: str
@@ -232,6 +325,9 @@ class Opened(Event):
     """With the full names of the profiles in use."""
     ack: Ack
     resume_window_s: float
+    policy: str | None = None
+    actions: dict[str, Reversibility] = Field(default_factory=dict)
+    reply_rate_hz: int | None = None
 
 
 AnyEvent = (
@@ -245,6 +341,11 @@ AnyEvent = (
     | TimedOut
     | Superseded
     | ReplayRequired
+    | Decision
+    | CancelWork
+    | Playback
+    | ReplyAudio
+    | ReplyClear
     | EmptyCommit
     | Cleared
     | AudioGap

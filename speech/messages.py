@@ -6,6 +6,7 @@ from pydantic import Field, StringConstraints, TypeAdapter, model_validator
 
 from .contract import AudioFormat, Contract
 from .errors import AuricleError
+from .events import PlaybackState
 from .models import Model, explained
 
 DEFAULT_TRACK = "main"  # Any other name also labels the track's speaker.
@@ -22,6 +23,12 @@ class Open(Model):
     split_channels: bool = False
     """The two tracks are the left and right channel of one stream of frames, sent as track 0."""
     meter: bool = False
+    gate: bool = True
+    """Whether finals are judged and go to the commit log."""
+    call_id: str | None = Field(default=None, max_length=200)
+    """The client's own name for the call, which its decisions carry."""
+    reply_rate_hz: int | None = Field(default=None, ge=8_000, le=48_000)
+    """Asks the server to answer each commit with its voice, at this rate."""
 
     @model_validator(mode="after")
     def _check_tracks(self) -> Self:
@@ -29,6 +36,8 @@ class Open(Model):
             raise ValueError("tracks need different names")
         if self.split_channels and not self.contract.channels == len(self.tracks) == 2:
             raise ValueError("split_channels needs two channels and two tracks")
+        if self.reply_rate_hz and not (self.gate and len(self.tracks) == 1):
+            raise ValueError("replies answer one caller's commits, so they need the gate and one track")
         return self
 
 
@@ -75,6 +84,33 @@ class Hint(OnTrack):
     speaking: bool
 
 
+class Expect(OnTrack):
+    """What the agent has asked for. It holds until a turn has given a final, or `kind` is null."""
+
+    type: Literal["turn.expect"] = "turn.expect"
+    kind: Literal["digits", "yes_no", "words"] | None
+    words: tuple[Annotated[str, StringConstraints(min_length=1, max_length=60)], ...] = Field(
+        (), max_length=50
+    )
+
+    @model_validator(mode="after")
+    def _check_words(self) -> Self:
+        if bool(self.words) != (self.kind == "words"):
+            raise ValueError("words go with the kind words, which needs at least one")
+        return self
+
+
+class Playing(OnTrack):
+    """Lets the gate tell a turn from an echo or a backchannel, and puts the reply among the events."""
+
+    type: Literal["playback"] = "playback"
+    state: PlaybackState
+    heard_text: str = Field(default="", max_length=20_000)
+    recent_text: str = Field(default="", max_length=2_000)
+    """The words that could come back as an echo."""
+    latency_ms: int | None = None
+
+
 class Configure(Numbered):
     """Changes profiles in mid-session: to the ones named, then by the fields given."""
 
@@ -97,7 +133,7 @@ class Close(Numbered):
     type: Literal["session.close"] = "session.close"
 
 
-Control = Commit | Clear | Hint | Dtmf | Configure | KeepAlive | Close
+Control = Commit | Clear | Hint | Dtmf | Expect | Playing | Configure | KeepAlive | Close
 _MESSAGE: TypeAdapter[Open | Resume | Control] = TypeAdapter(
     Annotated[Open | Resume | Control, Field(discriminator="type")]
 )

@@ -5,6 +5,7 @@ from dataclasses import replace
 from auricle.speech.contract import Contract, Framer
 from auricle.speech.engines import Capabilities, Transcript
 from auricle.speech.events import Event, Final, Terminal
+from auricle.speech.gate.downstream import Store
 from auricle.speech.jobs import Job, Result, run_job
 from auricle.speech.messages import Close, Open
 from auricle.speech.profiles import Library
@@ -31,21 +32,23 @@ def heard(events):
 class Driver:
     """With an engine, jobs are answered at once. Without one, they wait in `jobs` for the test."""
 
-    def __init__(self, engine=None, capabilities=EVERYTHING, split_channels=False, **fields):
+    def __init__(self, engine=None, capabilities=EVERYTHING, split_channels=False, policy=None, **fields):
         request = {name: fields.pop(name) for name in ("vad", "transcription", "tracks") if name in fields}
         self.contract = Contract(**PCM.model_dump() | fields)
         request = Open(contract=self.contract, split_channels=split_channels, **request)
         self.engine, self.now = engine, 0.0
         self.session = Session(
-            SESSION_ID, request, LIBRARY, engine.capabilities if engine else capabilities, 0
+            SESSION_ID, request, LIBRARY, engine.capabilities if engine else capabilities, 0, policy
         )
         self.framer = Framer(self.contract, SESSION_ID)
-        self.events, self.jobs, self.cancelled = [], [], []
+        self.events, self.jobs, self.cancelled, self.unstored = [], [], [], []
 
     def give(self, input):
         for output in self.session.handle(input, self.now):
             if isinstance(output, Event):
                 self.events.append(output)
+            elif isinstance(output, Store):
+                self.unstored.append(output.decision)
             else:
                 (self.jobs if isinstance(output, Job) else self.cancelled).append(output)
         while self.engine and self.jobs:

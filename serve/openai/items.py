@@ -8,7 +8,7 @@ from typing import Any
 
 from ...speech import events
 from ...speech.files.transcript import join_texts
-from ...speech.session.stability import continuation
+from ...speech.stability import continuation
 
 Message = dict[str, Any]
 TRANSCRIPTION = "conversation.item.input_audio_transcription"

@@ -102,7 +102,7 @@ def _session_for(audio: AudioFile, options: Options, app: Backend) -> Open:
         "word_timestamps": options.response_format not in ("json", "text"),
     }
     names = {"vad_profile": "recording-v1", "transcription_profile": profile}
-    return Open(contract=audio.contract.model_copy(update=names), transcription=changes)
+    return Open(contract=audio.contract.model_copy(update=names), transcription=changes, gate=False)
 
 
 async def _finals(

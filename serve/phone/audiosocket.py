@@ -13,6 +13,7 @@ from ...speech.contract import AudioFormat, Contract
 from ...speech.errors import AuricleError
 from ...speech.messages import Configure, Dtmf, Open
 from ...speech.models import explained
+from ..talk import Earpiece
 from ..transport import HANDSHAKE_S, Backend
 from .calls import hold_call
 
@@ -36,10 +37,16 @@ async def _answer(app: Backend, reader: asyncio.StreamReader, writer: asyncio.St
             type, payload = await asyncio.wait_for(_read(reader), HANDSHAKE_S)
             if type != CALL_ID or len(payload) != 16:
                 raise AuricleError("bad_message", "A call begins with its 16-byte UUID.")
+            call_id = str(uuid.UUID(bytes=payload))
             connection = await Connection.open(
-                app.directory, Open(contract=CONTRACT), [str(uuid.UUID(bytes=payload))]
+                app.directory, Open(contract=CONTRACT, call_id=call_id), [call_id]
             )
-            await hold_call(connection, _listen(reader, connection))
+            earpiece = (
+                Earpiece(CONTRACT.sample_rate_hz, partial(_play, writer))
+                if app.settings.audiosocket_replies
+                else None
+            )
+            await hold_call(app, connection, partial(_listen, reader, connection), earpiece)
     except AuricleError as error:
         logger.warning("An AudioSocket call from %s was closed: %s", peer, error)
         writer.write(HEADER.pack(ERROR, 0))
@@ -66,6 +73,11 @@ async def _listen(reader: asyncio.StreamReader, connection: Connection) -> None:
             await connection.send_audio(payload)
         else:
             raise AuricleError("bad_message", f"Frames of type {type:#04x} are not served.")
+
+
+async def _play(writer: asyncio.StreamWriter, pcm: bytes) -> None:
+    writer.write(HEADER.pack(min(RATES_HZ), len(pcm)) + pcm)
+    await writer.drain()
 
 
 async def _read(reader: asyncio.StreamReader) -> tuple[int, bytes]:

@@ -1,6 +1,6 @@
 """Neither telephone protocol can carry text back, so applications follow a call's events here."""
 
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header
@@ -9,8 +9,10 @@ from fastapi.responses import StreamingResponse
 from ...actors.connection import Connection, unwrap
 from ...speech.errors import AuricleError
 from ...speech.events import Error
+from ...speech.messages import Expect
 from ..native_http import Cursor, as_sse
-from ..transport import App, event_stream, race
+from ..talk import Earpiece, Talk
+from ..transport import App, Backend, event_stream, race
 
 router = APIRouter(prefix="/v1/calls", tags=["calls"])
 
@@ -26,13 +28,24 @@ async def follow_call(
     call_id: str, app: App, cursor: Cursor = 0, last_event_id: Annotated[int, Header(ge=0)] = 0
 ) -> StreamingResponse:
     """`call_id` is Twilio's CallSid or StreamSid, or AudioSocket's UUID."""
-    connection = await Connection.attach(
-        app.directory, *await unwrap(app.directory.find_call.remote(call_id))
-    )
-    return event_stream(as_sse(connection, max(cursor, last_event_id)))
+    return event_stream(as_sse(await _find(app, call_id), max(cursor, last_event_id)))
 
 
-async def hold_call(connection: Connection, listening: Coroutine[Any, Any, None]) -> None:
+@router.post("/{call_id}/expect", status_code=204)
+async def expect_answer(call_id: str, expectation: Expect, app: App) -> None:
+    await (await _find(app, call_id)).flush(expectation)
+
+
+async def _find(app: Backend, call_id: str) -> Connection:
+    return await Connection.attach(app.directory, *await unwrap(app.directory.find_call.remote(call_id)))
+
+
+async def hold_call(
+    app: Backend,
+    connection: Connection,
+    listening: Callable[[], Coroutine[Any, Any, None]],
+    earpiece: Earpiece | None,
+) -> None:
     """Runs until the caller hangs up or the session ends. Reads the events, since nobody else need."""
 
     async def read_events() -> None:
@@ -40,8 +53,14 @@ async def hold_call(connection: Connection, listening: Coroutine[Any, Any, None]
             for event in events:
                 if isinstance(event, Error) and event.fatal:
                     raise AuricleError(event.code, event.message)
+                if talk:
+                    await talk.observe(event)
 
+    talk = None
     try:
-        await race(listening, read_events())
+        talk = earpiece and Talk(app, connection, earpiece)
+        await race(listening(), read_events())
     finally:
+        if talk:
+            talk.stop()
         connection.hang_up()

@@ -1,18 +1,22 @@
 """Twilio Media Streams."""
 
 import asyncio
+import base64
 import logging
+from functools import partial
 from typing import Literal
 
 from fastapi import APIRouter, WebSocket
 from pydantic import Base64Bytes, Field
 
 from ...actors.connection import Connection
+from ...speech.audio.codecs import encode_mulaw
 from ...speech.contract import MAX_CAPTURE_MS, Contract
 from ...speech.errors import AuricleError
 from ...speech.messages import Dtmf, Open
 from ...speech.models import explained
 from ...speech.profiles import transcription_changes
+from ..talk import Earpiece
 from ..transport import HANDSHAKE_S, App, Foreign, accepted, check_size, receive
 from .calls import hold_call
 from .signature import PATH
@@ -47,6 +51,8 @@ class Start(Foreign):
                 ),
                 transcription=transcription_changes([given("language")], given("prompt"), hotwords),
                 tracks=tuple(given(f"{track}_speaker", track) for track in self.tracks),
+                call_id=self.callSid,
+                reply_rate_hz=8_000 if given("reply", "").lower() == "true" else None,
             )
 
     def track_number(self, track: str) -> int:
@@ -78,7 +84,16 @@ async def media_stream(socket: WebSocket, app: App) -> None:
     async with accepted(socket, None, _log):
         start = await _await_start(socket)
         connection = await Connection.open(app.directory, start.to_open(), (start.callSid, start.streamSid))
-        await hold_call(connection, _listen(socket, start, connection))
+        earpiece = _earpiece(socket, start.streamSid) if connection.opened.reply_rate_hz else None
+        await hold_call(app, connection, partial(_listen, socket, start, connection), earpiece)
+
+
+def _earpiece(socket: WebSocket, stream_id: str) -> Earpiece:
+    async def play(pcm: bytes) -> None:
+        media = {"payload": base64.b64encode(encode_mulaw(pcm)).decode()}
+        await socket.send_json({"event": "media", "streamSid": stream_id, "media": media})
+
+    return Earpiece(8_000, play, lambda: socket.send_json({"event": "clear", "streamSid": stream_id}))
 
 
 async def _await_start(socket: WebSocket) -> Start:

@@ -46,6 +46,14 @@ def decode_samples(payload: bytes, contract: Contract) -> Audio:
     return samples.reshape(-1, contract.channels)
 
 
+def encode_mulaw(pcm: bytes) -> bytes:
+    """For each s16le sample, the byte with the nearest value."""
+    values = _g711_table("mulaw") * 32768
+    order = np.argsort(values)
+    boundaries = (values[order][1:] + values[order][:-1]) / 2
+    return order[np.searchsorted(boundaries, np.frombuffer(pcm, "<i2"))].astype(np.uint8).tobytes()
+
+
 @cache
 def _g711_table(codec: Codec) -> Audio:
     """The value of each byte, by ITU-T G.711. A table spares a phone call the 40 MB of loading FFmpeg."""

@@ -33,7 +33,9 @@ class Normalizer:
 
     def set_source_rate(self, rate_hz: int) -> None:
         self._source_rate_hz = rate_hz
-        self._resampler = None if rate_hz == self._rate_hz else soxr.ResampleStream(rate_hz, self._rate_hz, 1)
+        # The variable-rate engine holds back half as much audio as the usual one, and that is latency.
+        needed = rate_hz != self._rate_hz
+        self._resampler = soxr.ResampleStream(rate_hz, self._rate_hz, 1, vr=True) if needed else None
 
     @property
     def clipping_ratio(self) -> float:

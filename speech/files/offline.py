@@ -6,8 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from ..contract import THIS_SESSION, Framer
 from ..engines import Engine
-from ..events import AnyEvent
-from ..jobs import Cancel, Job, Result, run_job
+from ..events import AnyEvent, Event
+from ..jobs import Job, Result, run_job
 from ..messages import Close, Open
 from ..profiles import Library
 from ..session import Frames, Input, Session
@@ -26,7 +26,7 @@ def run_session(
         for output in session.handle(input, now=0):
             if isinstance(output, Job):
                 running.append(pool.submit(run_job, engine, output))
-            elif not isinstance(output, Cancel):
+            elif isinstance(output, Event):
                 yield output
 
     try:

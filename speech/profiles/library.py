@@ -60,7 +60,7 @@ class Library:
         own = list(_read_folder(folder)) if folder else []
         library = cls([*_read_folder(SHIPPED), *own])
         for profile in own:
-            _pin(profile, ledger)
+            pin(profile, ledger)
         return library
 
     @classmethod
@@ -99,7 +99,8 @@ def _read_folder(folder: Path) -> Iterator[AnyProfile]:
         yield profile
 
 
-def _pin(profile: AnyProfile, ledger: Path) -> None:
+def pin(profile: Profile, ledger: Path) -> None:
+    """Refuses other content than `ledger` has seen under this name."""
     # The digest is in the file's name, so there is no moment at which an entry is half written.
     prefix = f"v1.{profile.kind}.{profile.name}."
     entry = ledger / f"{prefix}{profile.digest[:16]}.json"
@@ -111,7 +112,7 @@ def _pin(profile: AnyProfile, ledger: Path) -> None:
     entry.write_text(json.dumps(profile.model_dump(mode="json"), indent=2), encoding="utf-8")
 
 
-def _changed(profile: AnyProfile, evidence: str) -> AuricleError:
+def _changed(profile: Profile, evidence: str) -> AuricleError:
     return AuricleError(
         "profile_changed",
         f"The profile {profile.name} is known with other content ({evidence}). Give this one a new version.",

@@ -24,6 +24,7 @@ class Profile(Model):
     LABEL: ClassVar[str] = "profile"
 
     format: Literal[1] = 1
+    kind: Any
     name: str = Field(pattern=r"^[a-z0-9][a-z0-9-]{0,60}-v[0-9]{1,6}(\+[0-9a-f]{12})?$")
     description: str = ""
 

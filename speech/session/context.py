@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from ..contract import Contract
 from ..engines import Capabilities
 from ..events import AnyEvent
+from ..gate.downstream import Store
 from ..jobs import Cancel, Job
 from ..profiles import Profiles
 
-Output = AnyEvent | Job | Cancel
+Output = AnyEvent | Job | Cancel | Store
 
 
 @dataclass

@@ -1,14 +1,16 @@
 """The same inputs at the same times give the same events and jobs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from ..contract import MAX_FRAME_MS, THIS_SESSION, AudioFormat, Contract, Frame
-from ..engines import Capabilities
+from ..engines import Capabilities, Expectation
 from ..errors import AuricleError
-from ..events import Ack, AudioStats, Closed, CloseReason, Configured, Error, Event
+from ..events import Ack, AudioStats, Closed, CloseReason, Configured, Decision, Error, Event, Playback
+from ..gate.downstream import Downstream, NotStored, Stored
+from ..gate.policy import Policy
 from ..jobs import Result
-from ..messages import Clear, Close, Commit, Configure, Control, Dtmf, Hint, OnTrack, Open
+from ..messages import Clear, Close, Commit, Configure, Control, Dtmf, Expect, Hint, OnTrack, Open, Playing
 from ..profiles import Library, Profiles, TranscriptionProfile, VadProfile
 from ..turns.silero import load_model
 from .context import Context, Output
@@ -16,6 +18,7 @@ from .track import Track
 
 MAX_BACKLOG = 4
 BATCH_MS = 100
+BARGE_IN_BATCH_MS = 20
 
 
 @dataclass(frozen=True)
@@ -45,13 +48,21 @@ class End:
     reason: CloseReason
 
 
-Input = Frames | Control | Result | Tick | Connect | Disconnect | End
+Input = Frames | Control | Result | Stored | NotStored | Tick | Connect | Disconnect | End
 
 
 class Session:
     """Times are in milliseconds, on any clock that never runs back; Unix time if the contract's is."""
 
-    def __init__(self, id: str, request: Open, library: Library, engine: Capabilities, now: float) -> None:
+    def __init__(
+        self,
+        id: str,
+        request: Open,
+        library: Library,
+        engine: Capabilities,
+        now: float,
+        policy: Policy | None = None,
+    ) -> None:
         self.epoch = 0
         self.closed = False
         self._library = library
@@ -62,6 +73,8 @@ class Session:
         contract = request.contract
         named = library.pair(contract.vad_profile, contract.transcription_profile, contract.sample_rate_hz)
         self._context = Context(id, contract, engine, _derive(named, request, engine), self._emit, now)
+        self._downstream = Downstream(policy, id, request) if policy and request.gate else None
+        self._playing = False
         self._split_channels = request.split_channels
         self.tracks = [
             Track(self._context, name, index if request.split_channels else None, meter=request.meter)
@@ -74,7 +87,10 @@ class Session:
 
     @property
     def ack(self) -> Ack:
-        progress = tuple(track.progress for track in self.tracks)
+        progress = tuple(
+            track.progress(d.frame_range[0] for d in self._unstored if d.track == track.name)
+            for track in self.tracks
+        )
         return Ack(epoch=self.epoch, tracks=progress, message_no=self._message_no)
 
     @property
@@ -84,7 +100,8 @@ class Session:
     @property
     def congested(self) -> bool:
         """The driver must hold further audio back until results come."""
-        return any(track.reconciler.backlog >= MAX_BACKLOG for track in self.tracks)
+        backlogs = (track.reconciler.backlog for track in self.tracks)
+        return max(len(self._unstored), *backlogs) >= MAX_BACKLOG
 
     @property
     def batch_ms(self) -> float:
@@ -92,7 +109,9 @@ class Session:
         if any(track.reconciler.hurried for track in self.tracks):
             return MAX_FRAME_MS
         decisions = (track.detector.next_decision_ms for track in self.tracks)
-        return min([BATCH_MS, *(ms for ms in decisions if ms is not None)])
+        return min(
+            [BARGE_IN_BATCH_MS if self._playing else BATCH_MS, *(ms for ms in decisions if ms is not None)]
+        )
 
     @property
     def deadline(self) -> float | None:
@@ -111,7 +130,11 @@ class Session:
         except AuricleError as error:
             self._emit(Error.of(error, fatal=True))
             self._close("error")
-        if self._closing and not any(track.reconciler.segments for track in self.tracks):
+        if (
+            self._closing
+            and not self._unstored
+            and not any(track.reconciler.segments for track in self.tracks)
+        ):
             self._emit(Closed(reason=self._closing, stats=self.stats))
             self.closed = True
         outputs, self._outputs = self._outputs, []
@@ -134,6 +157,9 @@ class Session:
             case Result():
                 for track in self.tracks:
                     track.on_result(input)
+            case Stored() | NotStored():
+                assert self._downstream
+                self._emit(self._downstream.announce(input))
             case Tick():
                 for due, act in self._timers():
                     if due <= self._context.now:
@@ -194,6 +220,14 @@ class Session:
                 self.tracks[message.track].hint(speaking=message.speaking)
             case Dtmf():
                 self.tracks[message.track].press(message.digit)
+            case Expect() if not self._context.engine.expectations:
+                self._emit(Error(code="unsupported", message="The engine takes no expectations."))
+            case Expect(kind=kind):
+                self.tracks[message.track].reconciler.expect(kind and Expectation(kind, message.words))
+            case Playing():
+                fields = message.model_dump(exclude={"message_no", "track"})
+                self._emit(playback := Playback(**fields, track=self.tracks[message.track].name))
+                self._playing = playback.state in ("started", "resumed")
             case Configure():
                 self._configure(message)
             case Close():
@@ -234,6 +268,10 @@ class Session:
         return [(due, act) for due, act in timers if due is not None]
 
     @property
+    def _unstored(self) -> Collection[Decision]:
+        return self._downstream.unstored.values() if self._downstream else ()
+
+    @property
     def _expects_audio(self) -> bool:
         return self._connected and not self.congested and not self._closing
 
@@ -243,10 +281,15 @@ class Session:
         return {"vad_profile": profiles.vad.name, "transcription_profile": profiles.transcription.name}
 
     def _emit(self, output: Output) -> None:
-        if isinstance(output, Event):
-            self._cursor += 1
-            output = output.model_copy(update={"cursor": self._cursor, "epoch": self.epoch})
-        self._outputs.append(output)
+        if not isinstance(output, Event):
+            self._outputs.append(output)
+            return
+        self._cursor += 1
+        self._outputs.append(event := output.model_copy(update={"cursor": self._cursor, "epoch": self.epoch}))
+        for consequence in (
+            self._downstream.observe(event, self.epoch, self._context.now) if self._downstream else ()
+        ):
+            self._emit(consequence)
 
 
 def _derive(named: Profiles, request: Open | Configure, engine: Capabilities) -> Profiles:

@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from ..audio.normalizer import level
-from ..engines import Request, Transcript
+from ..engines import Expectation, Request, Transcript
 from ..events import Early, EarlyWithdrawn, EndReason, Partial, SpeechStarted, SpeechStopped
 from ..jobs import Cancel, Job, JobClass, Result
 from ..turns.detector import Signal, Turn
@@ -32,6 +32,7 @@ class Reconciler:
         self._timeline = timeline
         self._item_numbers, self._job_numbers = count(1), count(1)
         self._language: str | None = None
+        self._expect: Expectation | None = None
         self._released_at = context.now
 
     @property
@@ -98,6 +99,11 @@ class Reconciler:
         self._abandon(segment, Cause.NEW_PROFILE)
         self._begin(segment.turn, segment.superseded_by)
 
+    def expect(self, expectation: Expectation | None) -> None:
+        self._expect = expectation
+        if segment := self.open_segment:
+            segment.expect = expectation
+
     def clear(self) -> None:
         if segment := self.open_segment:
             self._abandon(segment, Cause.CLEAR)
@@ -112,6 +118,7 @@ class Reconciler:
     def _begin(self, turn: Turn, item_id: str | None = None) -> None:
         started_at = self._timeline.spoken_at(turn.speech_start_ms)
         segment = Segment(item_id or self._next_item_id(), self._context.profiles, turn, started_at)
+        segment.expect = self._expect
         segment.apply(Cause.SPEECH)
         self.segments.append(segment)
         self._context.emit(SpeechStarted(**self._item(segment), start_ms=turn.start_ms))
@@ -215,6 +222,8 @@ class Reconciler:
             if segment.state is State.FINAL_RECEIVED and segment.transcript:
                 segment.apply(Cause.RELEASE)
                 self._language = segment.transcript.language
+                if segment.expect is self._expect:  # It is answered. A cough would not have used it up.
+                    self._expect = None
             context.emit(
                 terminal_event(segment, context.session_id, self._track, self._timeline, context.now)
             )
@@ -234,6 +243,7 @@ class Reconciler:
             word_timestamps=profile.word_timestamps and self._context.engine.word_timestamps and not partial,
             chinese_script=profile.chinese_script,
             draft=segment.draft,
+            expect=segment.expect,
             voice_probability=segment.turn.voice_probability,
         )
         job_id = f"{request.utterance_id}:{next(self._job_numbers)}"

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 
-from ..engines import Transcript, Word
+from ..engines import Expectation, Transcript, Word
 from ..events import EndReason
 from ..jobs import Job, Result
 from ..profiles import Profiles
+from ..stability import StablePrefix
 from ..turns.detector import Turn
-from .stability import StablePrefix
 from .states import TRANSITIONS, Cause, State
 
 VAD_LAG_MS = 100
@@ -38,6 +38,7 @@ class Segment:
     captions: StablePrefix = field(default_factory=StablePrefix)
     shown: tuple[str, str] = ("", "")
     draft: str = ""
+    expect: Expectation | None = None
     first_caption_ms: int | None = None
     final_job: Job | None = None
     """The early transcript's job is the final's too, if speech does not resume."""

@@ -53,12 +53,10 @@ class Track:
             return self._awaited_from + self._last_batch_ms + vad.idle_timeout_ms
         return None
 
-    @property
-    def progress(self) -> Progress:
+    def progress(self, also_needed: Iterable[int]) -> Progress:
         received, needed = self._sequencer.next_sequence, self._timeline.frame_at(self._needed_from_ms)
-        return Progress(
-            received=received, safe_to_discard=received if needed is None else min(needed, received)
-        )
+        safe = min([received, *also_needed, *([] if needed is None else [needed])])
+        return Progress(received=received, safe_to_discard=safe)
 
     @property
     def stats(self) -> AudioStats:

@@ -24,7 +24,7 @@ def start(resume_window_s=60, idle_s=60):
     opened = e.Opened(
         session_id="", token="", contract=machine.contract, ack=machine.ack, resume_window_s=resume_window_s
     )
-    return LiveSession(machine, opened, transcribe, idle_s), driver, answering
+    return LiveSession(machine, opened, transcribe, None, idle_s), driver, answering
 
 
 async def is_held(call):

@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from auricle.client import AuricleError, connect
+from auricle.speech.gate.store import CommitStore
 from benchmarks.server import AURICLE, Server
 from tests.calls import pcm
 from tests.driver import PCM, heard, said
@@ -20,8 +21,11 @@ def refusal(*arguments, **variables):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
-async def test_a_stop_signal_finishes_open_turns_and_leaves_no_process(stop):
-    with Server(max_sessions=1, warm_sessions=1) as server:
+async def test_a_stop_signal_finishes_open_turns_and_leaves_no_process(stop, request, tmp_path):
+    store_url = (
+        request.getfixturevalue("new_database")() if stop == signal.SIGTERM else f"sqlite:///{tmp_path}/log"
+    )
+    with Server(max_sessions=1, warm_sessions=1, store_url=store_url) as server:
         async with connect(server.url, PCM, vad={"mode": "manual"}) as session:
             with pytest.raises(AuricleError, match="limit of 1 sessions"):
                 await connect(server.url, PCM).__aenter__()
@@ -34,6 +38,8 @@ async def test_a_stop_signal_finishes_open_turns_and_leaves_no_process(stop):
         assert (heard(events), events[-1].reason) == (said("weather"), "shutdown")
         assert server.process.wait(30) == 0
         assert "Traceback" not in server.log
+    (commit,) = CommitStore(store_url).read(0, ["commit"], 10).decisions
+    assert commit.position == events[-2].position
     assert len(family) > 5
     assert [process for process in psutil.wait_procs(family, 3)[1] if process.status() != "zombie"] == []
 

@@ -56,3 +56,12 @@ async def test_without_a_key_only_local_programs_and_our_own_pages_get_in(header
     transport = httpx.ASGITransport(AccessControl(PlainTextResponse("in"), Settings()))
     async with httpx.AsyncClient(transport=transport) as client:
         assert (await client.get("http://localhost/", headers=headers)).status_code == status
+
+
+@pytest.mark.parametrize(("path", "admitted"), [("/v1/commits", "agent"), ("/v1/sessions", "caller")])
+async def test_a_commit_key_separates_the_rights_to_the_two_channels(path, admitted):
+    access = AccessControl(PlainTextResponse("in"), Settings(api_key="caller", commit_key="agent"))
+    async with httpx.AsyncClient(transport=httpx.ASGITransport(access)) as client:
+        for key in ("caller", "agent"):
+            response = await client.get(f"http://localhost{path}", headers={"Authorization": f"Bearer {key}"})
+            assert response.status_code == (200 if key == admitted else 401)

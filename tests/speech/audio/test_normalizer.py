@@ -27,10 +27,12 @@ def test_g711_tables_equal_ffmpegs(codec):
 
 
 @pytest.mark.parametrize("rate", [8_000, 22_050, 44_100, 96_000])
-def test_resampling_in_pieces_keeps_length_and_phase(rate):
+def test_resampling_in_pieces_keeps_length_and_pitch_and_lets_nothing_fold_back(rate):
     normalizer = Normalizer(rate, 16_000)
-    audio = normalize(normalizer, tone(rate))
-    assert np.abs(audio - tone(16_000))[200:-200].max() < 1e-3
+    audio = normalize(normalizer, tone(rate) + (rate > 20_000) * tone(rate, hz=9_000, peak=0.4))
+    spectrum = np.abs(np.fft.rfft(audio * np.hanning(len(audio)))) / 4_000
+    assert (len(audio), spectrum[440]) == (16_000, pytest.approx(0.5, abs=1e-3))
+    assert max(spectrum[:430].max(), spectrum[450:].max()) < 1e-3
     assert normalizer.resample_ms > 0
 
 

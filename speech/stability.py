@@ -29,6 +29,11 @@ class StablePrefix:
         return "".join(self._stable + self._tail), "".join(self._stable)
 
 
+def bare_units(text: str) -> list[str]:
+    """Its words and Chinese characters, without case or punctuation."""
+    return [bare for unit in _UNIT.findall(text) if (bare := _bare(unit))]
+
+
 def continuation(start: str, transcript: str) -> str:
     """What to append to `start`, an earlier text that cannot be taken back, to say all of `transcript`."""
     if transcript.startswith(start):

@@ -1,0 +1,1 @@
+"""What stands between a final and an action that cannot be undone."""

@@ -1,0 +1,110 @@
+"""The checks that a final passes before an agent may act on it."""
+
+from collections import deque
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from ..entities import find_entities
+from ..events import (
+    Committed,
+    Decision,
+    Entity,
+    Final,
+    Held,
+    ItemEvent,
+    Playback,
+    Reason,
+    Rejected,
+    ReplayRequired,
+    SpeechStarted,
+    Terminal,
+    TimedOut,
+)
+from .overlap import is_backchannel, is_echo
+from .policy import Policy
+
+REMEMBERED_KEYS = 100  # An older final that came again would fail the check of order.
+
+
+class Gate:
+    """One track's. It reads the track's events in order, and judges each final."""
+
+    def __init__(self, policy: Policy, session_id: str, call_id: str | None) -> None:
+        self._policy = policy
+        self._origin = {"session_id": session_id, "call_id": call_id, "policy": policy.name}
+        self._keys: deque[str] = deque(maxlen=REMEMBERED_KEYS)
+        self._unsettled: dict[str, bool] = {}  # In spoken order, with whether each began over the agent.
+        self._previous: Terminal | None = None
+        self._playback: Playback | None = None
+
+    def observe(self, event: ItemEvent | Playback, epoch: int, now: float) -> Decision | None:
+        match event:
+            case Playback():
+                self._playback = event
+            case SpeechStarted():
+                self._unsettled[event.item_id] = self._playback is not None and self._playback.is_active
+            case Terminal():
+                decision = self._judge(event, epoch, now) if isinstance(event, Final) else None
+                self._unsettled.pop(event.item_id, None)
+                self._previous = event
+                return decision
+        return None
+
+    def _judge(self, final: Final, epoch: int, now: float) -> Decision:
+        policy = self._policy
+        today = datetime.fromtimestamp(now / 1000, policy.time_zone).date()
+        entities = find_entities(final.text, final.words, terms=policy.terms, today=today)
+        fields: dict[str, Any] = {name: getattr(final, name) for name in _FROM_FINAL} | self._origin
+        fields |= {"entities": entities, "decided_at_ms": round(now)}
+        faults = tuple(self._faults(final, epoch))
+        self._keys.append(final.idempotency_key)
+        if faults:
+            return Rejected(**fields, reasons=faults)
+        if doubts := tuple(self._doubts(final, entities)):
+            return Held(**fields, reasons=doubts, expires_at_ms=round(now + 1000 * policy.hold_s))
+        return Committed(**fields, reasons=())
+
+    def _faults(self, final: Final, epoch: int) -> Iterator[Reason]:
+        """Whether it was handled already is for the log to say, which keeps the first decision on a key."""
+        if final.idempotency_key in self._keys:
+            yield Reason(check="unique", message="This item has had a final.")
+        if final.epoch != epoch:
+            yield Reason(
+                check="epoch", message=f"It is of epoch {final.epoch}, and the session is in {epoch}."
+            )
+        overtakes = next(iter(self._unsettled), None) != final.item_id
+        if overtakes or (isinstance(self._previous, Final) and final.start_ms < self._previous.end_ms):
+            yield Reason(check="order", message="It is not the next in spoken order.")
+        if final.confidence is not None and final.confidence < self._policy.reject_below:
+            yield Reason(check="confidence", message=f"Its confidence is {final.confidence:.2f}.")
+        if self._playback and self._unsettled.get(final.item_id):
+            if is_backchannel(final.text):
+                yield Reason(check="backchannel", message="It only shows that the caller is listening.")
+            elif is_echo(final.text, self._playback.recent_text):
+                yield Reason(check="echo", message="It repeats what the agent was playing.")
+
+    def _doubts(self, final: Final, entities: tuple[Entity, ...]) -> Iterator[Reason]:
+        policy = self._policy
+        if final.missing_ms > policy.max_missing_ms:
+            yield Reason(check="frames", message=f"{final.missing_ms} ms of its audio never arrived.")
+        if isinstance(self._previous, TimedOut | ReplayRequired):
+            yield Reason(check="order", message="The utterance before it was lost.")
+        if doubt := _shortfall(final.confidence, policy.confirm_below):
+            yield Reason(check="confidence", message=f"Its {doubt}.")
+        for entity in entities:
+            needed = policy.needs(entity.kind)
+            doubt = (
+                "kind is always confirmed" if needed == "confirm" else _shortfall(entity.confidence, needed)
+            )
+            if doubt:
+                yield Reason(check="entity", message=f"The {entity.kind} {entity.value}: its {doubt}.")
+
+
+_FROM_FINAL = Committed.model_fields.keys() & Final.model_fields.keys() - {"type", "cursor"}
+
+
+def _shortfall(confidence: float | None, needed: float) -> str | None:
+    if confidence is None:
+        return "confidence is unknown" if needed else None
+    return f"confidence is {confidence:.2f}, under {needed:g}" if confidence < needed else None

@@ -1,0 +1,171 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from auricle.client import irreversible, may_start
+from auricle.speech import events as e
+from auricle.speech.engines import Capabilities, Expectation, Word
+from auricle.speech.errors import AuricleError
+from auricle.speech.gate.downstream import NotStored, Stored
+from auricle.speech.gate.gate import Gate
+from auricle.speech.gate.policy import Policy
+from auricle.speech.messages import Expect, Playing
+from tests.driver import Driver
+from tests.stores import decision
+
+POLICY = Policy(name="test-v1")
+SPECULATIVE = Policy(name="test-v1", actions={"look_up": "reversible", "order": "irreversible"})
+
+
+def say(driver, text, confidence=0.9, word_confidence=0.9):
+    words = tuple(Word(word, 0, 0, word_confidence) for word in text.split())
+    driver.speak("yes", 1).answer(*driver.take("early"), text, confidence=confidence, words=words)
+    return driver
+
+
+def verdicts(driver):
+    return [(each.verdict, *(reason.check for reason in each.reasons)) for each in driver.unstored]
+
+
+@pytest.mark.parametrize(
+    ("text", "confidences", "expected"),
+    [
+        ("Send it today.", (0.9, 0.9), ("commit",)),
+        ("Send it.", (0.3, 0.9), ("confirm", "confidence")),
+        ("Send it.", (None, None), ("confirm", "confidence")),
+        ("Send it.", (0.05, 0.9), ("reject", "confidence")),
+        ("Pay $50.", (0.9, 0.9), ("commit",)),
+        ("Pay $50.", (0.9, 0.6), ("confirm", "entity")),
+        ("转两百块", (0.9, None), ("confirm", "entity")),
+        ("It is info@example.com.", (1, 1), ("confirm", "entity")),
+    ],
+)
+def test_confidence_and_entity_rules(text, confidences, expected):
+    assert verdicts(say(Driver(policy=POLICY), text, *confidences)) == [expected]
+
+
+def test_missing_frames_and_a_lost_utterance_before_need_confirmation():
+    driver = Driver(policy=POLICY)
+    frames = driver.frames("weather", 1)
+    driver.send(frames[:50] + frames[52:]).answer(*driver.take("early"), confidence=1)
+    driver.speak("yes", 1).wait(60_000)
+    say(say(driver, "Go on."), "Go on.")
+    assert verdicts(driver) == [("confirm", "frames"), ("confirm", "order"), ("commit",)]
+
+
+def test_a_repeated_stale_or_overtaking_final_is_rejected():
+    driver = say(say(Driver(), "First."), "Second.")
+    starts, (first, second) = driver.of(e.SpeechStarted), driver.of(e.Final)
+
+    def checks(*finals, epoch=0):
+        gate = Gate(POLICY, "session", None)
+        *_, last = (gate.observe(event, epoch, now=0) for event in (*starts, *finals))
+        return last.verdict, [reason.check for reason in last.reasons]
+
+    assert checks(first, second) == ("commit", [])
+    assert checks(first, first) == ("reject", ["unique", "order"])
+    assert checks(first, epoch=1) == ("reject", ["epoch"])
+    assert checks(second) == ("reject", ["order"])
+
+
+def test_a_decision_is_announced_only_once_stored_and_its_audio_is_needed_until_then():
+    driver = say(Driver(policy=POLICY).speak(1), "Go.").close()
+    (pending,) = driver.unstored
+    assert not driver.of(e.Committed | e.Closed)
+    assert driver.session.ack.tracks[0].safe_to_discard == pending.frame_range[0]
+    driver.give(Stored(pending))
+    assert [event.type for event in driver.events[-2:]] == ["gate.committed", "session.closed"]
+
+
+def test_a_decision_that_cannot_be_stored_is_an_error_and_no_commit():
+    driver = say(Driver(policy=POLICY), "Go.")
+    driver.give(NotStored(driver.unstored[0]))
+    assert [event.code for event in driver.of(e.Committed | e.Error)] == ["store_unavailable"]
+
+
+@pytest.mark.parametrize(
+    ("state", "text", "expected"),
+    [
+        ("started", "Mm-hmm.", ("reject", "backchannel")),
+        ("started", "嗯嗯。", ("reject", "backchannel")),
+        ("started", "your order, is", ("reject", "echo")),
+        ("started", "Okay.", ("commit",)),
+        ("started", "Is my order here?", ("commit",)),
+        ("finished", "Mm-hmm.", ("commit",)),
+    ],
+)
+def test_echoes_and_backchannels_over_the_agent_are_no_turns(state, text, expected):
+    driver = Driver(policy=POLICY)
+    driver.give(Playing(state=state, recent_text="Your order is ready."))
+    assert verdicts(say(driver, text)) == [expected]
+
+
+def test_work_on_a_caption_is_cancelled_when_it_is_withdrawn_rewritten_or_rejected():
+    driver = Driver(policy=SPECULATIVE).speak("yes", 0.4)
+    driver.answer(*driver.take("early"), "Book")
+    driver.speak("weather").answer(*driver.take("partial"), "Book a fight")
+    driver.speak(1).answer(*driver.take("early"), "Book a flight.", confidence=0)
+    driver.give(Stored(driver.unstored[0]))
+    assert [cancel.text for cancel in driver.of(e.CancelWork)] == ["Book", "Book a fight", "Book a flight."]
+
+
+def test_work_on_a_caption_that_holds_is_not_cancelled():
+    driver = Driver(policy=SPECULATIVE).speak("weather")
+    driver.answer(*driver.take("partial"), "Book a")
+    driver.speak(1).answer(*driver.take("early"), "Book a flight.", confidence=1)
+    driver.give(Stored(driver.unstored[0]))
+    assert driver.of(e.Committed) and not driver.of(e.CancelWork)
+
+
+def test_an_expectation_outlasts_a_cough_and_is_used_up_by_an_answer():
+    driver, expected = Driver(capabilities=Capabilities(expectations=True)), []
+    driver.give(Expect(kind="digits"))
+    for text in ("", "7", "Thanks."):
+        (job,) = driver.speak("yes", 1).take("early")
+        driver.answer(job, text)
+        expected.append(job.request.expect)
+    assert expected == [Expectation("digits"), Expectation("digits"), None]
+
+
+def test_only_a_commit_can_set_off_an_irreversible_action():
+    order, held = irreversible(lambda commit: commit.text), decision("a", e.Held)
+    assert order(decision("a")) == held.text
+    with pytest.raises(TypeError, match="needs a commit, not Held"):
+        order(held)
+    allowed = [may_start(action, held, SPECULATIVE.actions) for action in ("look_up", "order", "unlisted")]
+    assert allowed == [True, False, False]
+
+
+def test_a_type_checker_refuses_an_irreversible_action_on_a_partial(tmp_path):
+    root = Path(__file__).parents[3]
+    (tmp_path / "auricle").mkdir()
+    for folder in ("client", "speech"):
+        (tmp_path / "auricle" / folder).symlink_to(root / folder)
+    (tmp_path / "agent.py").write_text("""from auricle.client import events, irreversible
+@irreversible
+def order(commit: events.Committed) -> None: ...
+def act(commit: events.Committed, partial: events.Partial) -> None:
+    order(commit)
+    order(partial)
+""")
+    command = [sys.executable, "-m", "pyright", "--pythonpath", sys.executable, "agent.py"]
+    report = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert "agent.py:6:" in report and "1 error," in report
+
+
+def test_a_policy_file_is_checked_and_cannot_change_under_its_name(tmp_path):
+    path, example = (
+        tmp_path / "policy.toml",
+        (Path(__file__).parents[3] / "examples/shop-policy.toml").read_text(),
+    )
+    path.write_text(example)
+    assert Policy.load(path, tmp_path).needs("amount") == 0.9
+    for text, named in (
+        (example.replace("0.9", "0.5"), "other content"),
+        (example + 'pay = "maybe"', "actions.pay"),
+    ):
+        path.write_text(text)
+        with pytest.raises(AuricleError, match=named):
+            Policy.load(path, tmp_path)
