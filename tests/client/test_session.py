@@ -1,12 +1,14 @@
 import asyncio
 import subprocess
 import sys
+from pathlib import Path
 from random import Random
 
 import pytest
 
 from auricle.client import AuricleError, connect, events
 from auricle.cluster.environment import free_port
+from benchmarks.corpus import units
 from benchmarks.server import Relay
 from tests.calls import KEY, call, pcm
 from tests.driver import PCM, heard, said
@@ -65,3 +67,10 @@ async def test_refusals_name_their_cause(server):
 def test_the_client_imports_neither_ray_nor_a_model():
     check = "import sys, auricle.client; print({'ray', 'onnxruntime', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
+
+
+def test_the_example_prints_partials_and_the_final(server, tmp_path):
+    (path := tmp_path / "call.wav").write_bytes(encode_file(spoken("weather"), 16_000, "wav", "pcm_s16le"))
+    command = [sys.executable, Path(__file__).parents[2] / "examples/captions.py", path, server.url]
+    *partials, final = subprocess.check_output(command, env=server.environment, text=True).splitlines()
+    assert partials and [units(final)] == said("weather")
