@@ -35,6 +35,7 @@ class Connection:
         self.on_ack: Callable[[Ack], Awaitable[None]] | None = None
         self._directory = directory
         self._host = host
+        self._closed = False
         self._framers = [Framer(opened.contract, opened.session_id, n) for n in range(len(opened.ack.tracks))]
         self._batch: list[Frame] = []
         self._gathered_ms = 0.0
@@ -115,8 +116,9 @@ class Connection:
     async def events(self, cursor: int = 0) -> AsyncIterator[list[AnyEvent]]:
         """The events after `cursor` in batches, to the last. An empty batch marks a quiet while."""
         while (events := await self._call("events", self.opened.epoch, cursor)) is not None:
+            self._closed = bool(events) and isinstance(events[-1], Closed)
             yield events
-            if events and isinstance(events[-1], Closed):
+            if self._closed:
                 return
             cursor += len(events)
         assert isinstance(self._host, Remains)
@@ -149,7 +151,8 @@ class Connection:
             await self._call(method, argument)
 
         self.on_ack = None
-        _in_background(leave())
+        if not self._closed:
+            _in_background(leave())
 
     async def _call(self, method: str, *arguments: Any) -> Any:
         """None once the session has ended."""

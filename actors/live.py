@@ -153,7 +153,8 @@ class LiveSession:
 
     def _expire_in(self, seconds: float) -> None:
         self._expiry.cancel()
-        self._expiry = self._loop.call_later(seconds, self.handle, End("abandoned"))
+        if not self.remains.done():  # A timer would keep the ended session in memory.
+            self._expiry = self._loop.call_later(seconds, self.handle, End("abandoned"))
 
     async def _until(self, condition: Callable[[], bool]) -> None:
         while not (self.remains.done() or condition()):

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, WebSocket
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
 from ...actors.connection import Connection
 from ...speech import events
@@ -26,6 +26,7 @@ from .items import Items, Message
 
 MAX_APPEND_BYTES = 15 << 20
 CONTRACT = Contract(**FORMATS["audio/pcm"].model_dump(), frame_duration_ms=100)
+_JSON_OBJECT = TypeAdapter(Message)
 router = APIRouter(prefix="/v1/realtime", tags=["openai"])
 
 
@@ -49,17 +50,27 @@ class SecretRequest(Foreign):
 async def create_client_secret(request: Request, app: App) -> Message:
     with explained("invalid_value"):
         wanted = SecretRequest.model_validate_json(await limited(request).body() or "{}")
-    config, expires_at = Input().updated(wanted.session), int(time.time()) + wanted.expires_after.seconds
+    secret, session = _issue(app, wanted.session, wanted.expires_after, beta=False)
+    return secret | {"session": session}
+
+
+@router.post("/transcription_sessions")
+async def create_beta_secret(request: Request, app: App) -> Message:
+    with explained("invalid_value"):
+        wanted = _JSON_OBJECT.validate_json(await limited(request).body() or "{}")
+    secret, session = _issue(app, wanted, Expiry(), beta=True)
+    return session | {"client_secret": secret}
+
+
+def _issue(app: Backend, session: Message, expiry: Expiry, *, beta: bool) -> tuple[Message, Message]:
+    """A client secret, and the session that it opens."""
+    config, expires_at = Input().updated(session), int(time.time()) + expiry.seconds
     changes = config.to_configure(app.library)
     named = app.library.pair(changes.vad_profile, changes.transcription_profile, 0)
     named.transcription.derive(changes.transcription)  # Refuses bad values now, not in the browser.
-    session = config.describe(named.vad.derive(changes.vad), beta=False) | {
+    secret = {"value": issue_secret(app.settings, expires_at, config.as_given), "expires_at": expires_at}
+    return secret, config.describe(named.vad.derive(changes.vad), beta=beta) | {
         "id": f"sess_{secrets.token_hex(16)}"
-    }
-    return {
-        "value": issue_secret(app.settings, expires_at, config.as_given),
-        "expires_at": expires_at,
-        "session": session,
     }
 
 

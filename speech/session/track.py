@@ -21,6 +21,7 @@ from .timeline import Timeline
 
 MAX_BAD_FRAMES_IN_A_ROW = 25
 HURRIED_LEAD_MS = 5_000
+LIVE_SPEED = 2  # Above 1, so that a caller who once sent a burst works the lead off.
 CATCH_UP_MS = 30_000  # Audio that was held up by the network may arrive at once and still count as live.
 
 
@@ -77,7 +78,8 @@ class Track:
         self._last_batch_ms = sum(frame.duration_ms for frame in frames)
         ordered = [item for frame in frames for item in self._sequencer.push(frame, now)]
         new_ms = sum(item.duration_ms for item in ordered if isinstance(item, Frame))
-        self._lead_ms = min(max(self._lead_ms - (now - self._fed_at), -CATCH_UP_MS) + new_ms, CATCH_UP_MS)
+        lead_ms = max(self._lead_ms - LIVE_SPEED * (now - self._fed_at), -CATCH_UP_MS) + new_ms
+        self._lead_ms = min(lead_ms, 2 * HURRIED_LEAD_MS)
         self._fed_at = self._awaited_from = now
         self.reconciler.hurried = self._lead_ms > HURRIED_LEAD_MS
         self._admit(ordered)

@@ -147,6 +147,20 @@ async def test_a_client_secret_opens_only_realtime_sessions_and_only_until_it_ex
             await from_a_page(issue_secret(Settings(api_key=key), int(time.time()) + lifetime_s, {}))
 
 
+async def test_a_beta_secret_carries_its_settings(server):
+    async with httpx.AsyncClient(base_url=server.url, headers=AUTHORIZED) as http:
+        made = await http.post(
+            "/v1/realtime/transcription_sessions", json={"input_audio_format": "g711_ulaw"}
+        )
+    headers = {
+        "Authorization": f"Bearer {made.json()['client_secret']['value']}",
+        "OpenAI-Beta": "realtime=v1",
+    }
+    async with socket(server, "/v1/realtime", additional_headers=headers) as websocket:
+        (created,) = await until(websocket, "transcription_session.created")
+    assert created["session"]["input_audio_format"] == "g711_ulaw"
+
+
 def translated(driver):
     items = Items(beta=False)
     return [message for event in driver.events for message in items.translate(event)]

@@ -170,6 +170,12 @@ def test_a_fast_sender_gets_batch_jobs_no_partials_and_back_pressure():
     assert driver.session.congested
 
 
+def test_a_caller_who_sent_a_burst_is_live_again_soon():
+    driver = Driver()
+    driver.send(driver.frames(60), realtime=False).speak(6, "yes", 1)
+    assert {job.job_class for job in driver.jobs} == {"partial", "early"}
+
+
 def test_what_the_engine_cannot_give_is_null():
     driver = Driver(capabilities=Capabilities()).speak("yes", 1)
     (job,) = driver.take("early")
