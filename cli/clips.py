@@ -22,7 +22,7 @@ def check(
     config: options.Config = None,
 ) -> None:
     """Find clips that would sound wrong, or whose transcript is not what they say."""
-    from ..speech.clips.checks import format_warnings, transcript_warnings
+    from ..speech.clips.checks import format_warnings, listening_warnings
     from ..speech.clips.loader import Inventory
     from ..speech.errors import AuricleError
     from ..speech.settings import Settings
@@ -38,7 +38,7 @@ def check(
         print_error(error)
     warnings = [warning for recording in recordings for warning in format_warnings(recording)]
     if listen and recordings:
-        warnings += transcript_warnings(recordings, settings.load_engine())
+        warnings += listening_warnings(recordings, settings.load_engine())
     for warning in warnings:
         print_warning(warning)
     print(f"Clips read: {len(recordings)}. Errors: {len(inventory.errors)}. Warnings: {len(warnings)}.")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import pairwise
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -30,16 +31,19 @@ class Listener:
     transcribe: Callable[[Request], Awaitable[Transcript]]
     capabilities: Capabilities
 
-    async def hear(self, clip: Clip) -> str:
-        """The recognizer is not shown the transcript, which it would tend to repeat."""
-        return join_texts([await self._hear(window, clip) for window in self._windows(clip)])
+    async def hear(self, clip: Clip) -> Transcript:
+        """The recognizer is not shown the clip's text, which it would tend to repeat."""
+        heard = [await self._hear(window, clip) for window in self._windows(clip)]
+        confidences = [each.confidence for each in heard if each.confidence is not None]
+        text = join_texts(each.text for each in heard)
+        return Transcript(text, confidence=fmean(confidences) if confidences else None)
 
     async def align(self, clip: Clip) -> tuple[Word, ...] | None:
         if not (self.capabilities.alignment and clip.is_speech):
             return None
         windows, texts = self._windows(clip), [clip.text]
         if len(windows) > 1:
-            texts = _divide(clip.text, [await self._hear(window, clip) for window in windows])
+            texts = _divide(clip.text, [(await self._hear(window, clip)).text for window in windows])
         words: tuple[Word, ...] = ()
         start_ms = 0.0
         for window, text in zip(windows, texts, strict=True):
@@ -51,11 +55,11 @@ class Listener:
             start_ms += 1000 * len(window) / self.capabilities.sample_rate_hz
         return words
 
-    async def _hear(self, window: Audio, clip: Clip) -> str:
+    async def _hear(self, window: Audio, clip: Clip) -> Transcript:
         # Other scripts are left to detection, and so is a text of digits alone.
         is_english = clip.text.isascii() and any(map(str.isalpha, clip.text))
         languages = ("zh",) if language_of(clip.text) == "zh" else ("en",) if is_english else ()
-        return (await self.transcribe(Request(window, languages=languages, voice_probability=1.0))).text
+        return await self.transcribe(Request(window, languages=languages, voice_probability=1.0))
 
     def _windows(self, clip: Clip) -> list[Audio]:
         """Cut where it is quietest in the last third of what the engine takes at once."""

@@ -49,14 +49,14 @@ class SourceRun:
     """One reply. The source has a task of its own, so it works on the next piece while this one plays."""
 
     def __init__(self, start: Callable[[], AsyncGenerator[Clip]], rate_hz: int) -> None:
-        self._pieces: asyncio.Queue[Speech | Exception | None] = asyncio.Queue(READ_AHEAD)
+        self._pieces: asyncio.Queue[Speech | BaseException | None] = asyncio.Queue(READ_AHEAD)
         self._task = asyncio.create_task(self._run(start, _Converter(rate_hz)))
 
     async def next(self, timeout_s: float) -> Speech | None:
         """None at the end. A timeout loses nothing, so the caller can ask again."""
         async with asyncio.timeout(timeout_s):
             piece = await self._pieces.get()
-        if isinstance(piece, Exception):
+        if isinstance(piece, BaseException):
             raise AuricleError("voice_failed", "The voice source failed.") from piece
         return piece
 
@@ -72,7 +72,7 @@ class SourceRun:
                     check_length(length_ms := length_ms + clip.duration_ms)
                     for piece in converter.push(clip):
                         await self._pieces.put(piece)
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
             failure = error
         if not self._task.cancelling():  # Nobody reads a stopped run, so its queue may stay full.
             for piece in (*converter.flush(), failure):

@@ -1,18 +1,16 @@
 """The vendors' and frameworks' own client libraries against the server, in an environment of their own."""
 
 import re
-import subprocess
-from pathlib import Path
 
 import pytest
 
 from benchmarks.corpus import units
 from tests.calls import TWILIO_TOKEN, socket
+from tests.clients.libraries import HERE, run_against
 from tests.driver import said
 from tests.encoding import encode_file, encode_raw
 from tests.recordings import scene
 
-HERE = Path(__file__).parent
 PAGE = (HERE / "../../docs/clients.md").read_text()
 SNIPPETS = dict(re.findall(r"^## ([^\n]+)\n+```python\n(.*?)```", PAGE, re.MULTILINE | re.DOTALL))
 
@@ -21,17 +19,7 @@ SNIPPETS = dict(re.findall(r"^## ([^\n]+)\n+```python\n(.*?)```", PAGE, re.MULTI
 def run(server, tmp_path):
     (tmp_path / "call.wav").write_bytes(encode_file(scene(0.3, "weather", 2), 16_000, "wav", "pcm_s16le"))
     (tmp_path / "call-24khz.pcm").write_bytes(encode_raw(scene(0.3, "weather", 2, rate=24_000)))
-
-    def run(code):
-        command = ["uv", "run", "--quiet", "--locked", "--project", HERE, "python", HERE / "run_snippet.py"]
-        code = code.replace(":8000", f":{server.port}")
-        done = subprocess.run(
-            command, input=code, cwd=tmp_path, env=server.environment, capture_output=True, text=True
-        )
-        assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr[-3_000:]
-        return done.stdout
-
-    return run
+    return lambda code: run_against(server, code, tmp_path)
 
 
 @pytest.mark.parametrize("title", SNIPPETS)
