@@ -19,7 +19,8 @@ MODEL = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 
 # Loaded when the server starts, so that no caller waits for it.
-voice = PiperVoice.load(*(hf_hub_download("rhasspy/piper-voices", name) for name in (MODEL, f"{MODEL}.json")))
+model, config = (hf_hub_download("rhasspy/piper-voices", name) for name in (MODEL, f"{MODEL}.json"))
+voice = PiperVoice.load(model, config)
 
 
 async def answer(conversation: Conversation) -> str:

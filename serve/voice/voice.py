@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sys
 from uuid import uuid4
 
 from ray.serve.handle import DeploymentHandle
@@ -9,14 +10,13 @@ from ray.serve.handle import DeploymentHandle
 from ...speech.clips.listener import Listener, cached_words
 from ...speech.clips.loader import load_library
 from ...speech.clips.source import import_source
-from ...speech.clips.speaker import Speaker
+from ...speech.clips.speaker import Speaker, log
 from ...speech.engines import Request, Transcript
 from ...speech.errors import AuricleError
 from ...speech.jobs import Job, Result
 from ...speech.settings import Settings
 
 ALIGNMENT_WAIT_S = 20  # A large library is served before all of it has word times.
-log = logging.getLogger(__name__)
 
 
 class Voice(Speaker):
@@ -29,6 +29,8 @@ class Voice(Speaker):
         source = import_source(settings.voice_source) if settings.voice_source else None
         if not (clips or source):
             return None
+        # Serve swallows a replica's sys.stderr, and whoever writes a source needs to see why it failed.
+        log.addHandler(logging.StreamHandler(sys.__stderr__))
         voice = cls(clips, source, settings)
         if clips:
             voice._aligning = asyncio.create_task(voice._align(await _listener(transcriber)))

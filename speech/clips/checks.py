@@ -85,7 +85,8 @@ def _comparable(text: str) -> str:
     if language_of(text) == "en":
         return alpha2digit(" ".join(words), "en", threshold=0).replace(" ", "")
     with warnings.catch_warnings(action="ignore"):  # About numerals that it leaves as they are.
-        return transform("".join(words))
+        numbered = transform("".join(words))
+    return re.sub(r"(?<![\d.])1(?![\d.])", "一", numbered)  # Alone, it is mostly part of a word: 统一.
 
 
 def _likely_mismatch(clip: Clip) -> str | None:

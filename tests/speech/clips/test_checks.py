@@ -44,6 +44,7 @@ def test_audio_that_would_sound_wrong_gets_a_warning(tmp_path, make, warning):
         ("Yes.", "", False),
         ("一共一百二十元。", "一共120元", True),
         ("一共一百二十元。", "一共130元", False),
+        ("已经统一处理了", "已经同意处理了", True),
         ("欢迎光临本店", "歡迎光林本電", True),
         ("欢迎光临本店", "请稍后再试", False),
     ],
