@@ -8,7 +8,8 @@ from decimal import Decimal
 from cn2an import cn2an
 from text_to_num import text2num
 
-from .scanning import pattern
+from ..engines.whisper.text import letters
+from .scanning import folded, pattern
 
 UNITS = "one|two|three|four|five|six|seven|eight|nine"
 TEENS = "ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen|eighteen|nineteen"
@@ -72,6 +73,15 @@ def numerals(text: str) -> Iterator[Numeral]:
 def figures(text: str) -> str:
     """The digits of all the numbers in `text`, run together: "twenty oh five" is 2005."""
     return "".join(numeral.value for numeral in numerals(text))
+
+
+def only_digits(text: str) -> str | None:
+    """The digits of a text that says nothing else."""
+    plain = folded(text)
+    found = list(numerals(plain))
+    digits = "".join(numeral.value for numeral in found)
+    explained = sum(len(letters(plain[numeral.start : numeral.end])) for numeral in found)
+    return digits if digits.isdigit() and explained == len(letters(plain)) else None
 
 
 def _read(match: re.Match[str]) -> Numeral | None:

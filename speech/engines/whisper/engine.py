@@ -4,10 +4,12 @@ import math
 from dataclasses import replace
 from functools import cached_property
 
+from ...entities.numerals import only_digits
 from ...errors import AuricleError
-from ..interface import Capabilities, Request, Transcript
+from ..interface import Capabilities, Expectation, Request, Transcript
 from . import guards
 from .backend import CONTEXT_TOKENS, Backend, Decoding
+from .expected import SecondHearing
 from .features import RATE_HZ, WINDOW_SAMPLES
 from .known_text import align_known_text
 from .language import fit, is_one_short_word, likely_languages
@@ -36,6 +38,7 @@ class WhisperEngine:
             beam_search=True,
             confidence=True,
             word_timestamps=True,
+            expectations=True,
             alignment=True,
         )
 
@@ -58,8 +61,11 @@ class WhisperEngine:
         rest = request.audio[heard_ms * RATE_HZ // 1000 :]
         if min(heard_ms, len(rest) * 1000 // RATE_HZ) < UNHEARD_MS:
             return head
+        expect = request.expect if only_digits(head.text) else None  # Only digits go on after a pause.
         tail = self._hear(
-            replace(request, audio=rest, word_timestamps=True, voice_probability=None, draft="")
+            replace(
+                request, audio=rest, word_timestamps=True, voice_probability=None, draft="", expect=expect
+            )
         )
         return _joined(head, tail, heard_ms)
 
@@ -97,6 +103,25 @@ class _Utterance:
         self._language = next(iter(self._candidates))
 
     def transcript(self) -> Transcript:
+        request, heard = self._request, self._first_hearing()
+        if request.expect and not request.partial:
+            heard = self._second_hearing(heard, request.expect)
+        stays = request.previous_language in self._allowed and is_one_short_word(heard.text)
+        return replace(heard, language=request.previous_language) if stays else heard
+
+    def _second_hearing(self, first: Transcript, expectation: Expectation) -> Transcript:
+        """Sounding like an expected answer is itself a sign of speech."""
+        if not self._is_speech(guards.ENOUGH_EVIDENCE - guards.ANSWER_EVIDENCE):
+            return first
+        languages = list(dict.fromkeys([self._language, *self._candidates]))
+        hearing = SecondHearing(
+            self._vocabulary, self._encoded, self._request, expectation, first, self._search
+        )
+        second = hearing.transcript(languages)
+        credit = guards.ANSWER_EVIDENCE * (second.confidence or 0)
+        return second if self._is_speech(guards.ENOUGH_EVIDENCE - credit) else first
+
+    def _first_hearing(self) -> Transcript:
         request, vocabulary = self._request, self._vocabulary
         if not self._is_speech(guards.ENOUGH_EVIDENCE):
             return _NOTHING
@@ -114,9 +139,7 @@ class _Utterance:
         if request.word_timestamps:
             alignment = self._encoded.align(vocabulary.task(self._language), tokens)
             words = timed_words(text, tokens, alignment, vocabulary, request.audio)
-        stays = request.previous_language in self._allowed and is_one_short_word(text)
-        language = request.previous_language if stays else self._language
-        return Transcript(text, language, math.exp(decoding.log_probability), words)
+        return Transcript(text, self._language, math.exp(decoding.log_probability), words)
 
     def _is_speech(self, evidence: float) -> bool:
         return self._voice >= guards.CERTAIN_VOICE or self._speech_evidence >= evidence
@@ -149,14 +172,18 @@ class _Utterance:
         return decodings[favourite] if self._language == favourite else self._decode(self._language)
 
     def _decode(self, language: str, *, styled: bool = True) -> Decoding:
+        decoding = self._search(
+            build_prompt(self._vocabulary, self._request, language, styled=styled), language
+        )
+        if styled and echoes_style(self._vocabulary.decode(decoding.tokens)):
+            return self._decode(language, styled=False)
+        return decoding
+
+    def _search(self, prompt: list[int], language: str) -> Decoding:
         request = self._request
-        prompt = build_prompt(self._vocabulary, request, language, styled=styled)
         rate = TOKENS_PER_SECOND.get(language, OTHER_TOKENS_PER_SECOND)
         limit = min(12 + rate * len(request.audio) // RATE_HZ, CONTEXT_TOKENS - len(prompt))
         usual_beam_size = 1 if request.partial else FINAL_BEAM_SIZES.get(language, OTHER_FINAL_BEAM_SIZE)
         beam_size = request.beam_size or usual_beam_size
         draft = self._vocabulary.encode(as_decoded(request.draft, language))
-        decoding = self._encoded.decode(prompt, limit, beam_size, draft)
-        if styled and echoes_style(self._vocabulary.decode(decoding.tokens)):
-            return self._decode(language, styled=False)
-        return decoding
+        return self._encoded.decode(prompt, limit, beam_size, draft)

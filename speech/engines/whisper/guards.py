@@ -10,7 +10,7 @@ import numpy as np
 from ..interface import Audio, Request
 from .backend import Opening
 from .prompts import CHINESE_STYLE
-from .text import in_script, letters
+from .text import spelling_of
 
 CERTAIN_VOICE = 0.92
 """Noise that trips the VAD stays well under this, so above it the model need not be asked."""
@@ -19,6 +19,8 @@ ENOUGH_EVIDENCE = -2.5
 """Under even odds, since a lost word costs more than a doubtful final, whose confidence is low."""
 SUSPECT_EVIDENCE = 2.5
 """What it takes to believe a text that Whisper would also have written for noise."""
+ANSWER_EVIDENCE = 5.0
+"""What a certain match with an expected answer adds."""
 
 _STOCK_PHRASES = re.compile(
     r"you|so|(bye)+|(thankyou|thanks)(verymuch|somuch)?|谢谢(大家)?"
@@ -50,13 +52,9 @@ def speech_evidence(voice: float, opening: Opening, language_probability: float)
 
 def is_suspect(text: str, request: Request) -> bool:
     """Whether `text` is a phrase from subtitles, or only repeats what the model was prompted with."""
-    said = _plain(text)
-    if _STOCK_PHRASES.fullmatch(said) or said in _plain(request.prompt + CHINESE_STYLE):
+    said = spelling_of(text)
+    if _STOCK_PHRASES.fullmatch(said) or said in spelling_of(request.prompt + CHINESE_STYLE):
         return True
     for hotword in request.hotwords:
-        said = said.replace(_plain(hotword), "")
+        said = said.replace(spelling_of(hotword), "")
     return not said
-
-
-def _plain(text: str) -> str:
-    return in_script(letters(text).casefold(), "simplified")

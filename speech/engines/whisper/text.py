@@ -39,6 +39,11 @@ def letters(text: str) -> str:
     return "".join(filter(str.isalnum, text))
 
 
+def spelling_of(text: str) -> str:
+    """For comparing texts, whatever their case, script and punctuation."""
+    return in_script(letters(text).casefold(), "simplified")
+
+
 @cache
 def _converter(name: str) -> OpenCC:
     return OpenCC(name)

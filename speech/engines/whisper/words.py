@@ -17,10 +17,14 @@ _UNSPACED = f"{HAN}\u3040-\u30fa"
 _WORD = re.compile(rf"\W*(?:[{_UNSPACED}]|[^\s{_UNSPACED}，。？！；：、]+)[^\w\s“‘《「（]*(?:\W+$)?")
 
 
+def split_words(text: str) -> list[str]:
+    """Words are what spaces separate, and single characters in Chinese and Japanese."""
+    return _WORD.findall(text)
+
+
 def timed_words(
     text: str, tokens: Sequence[int], alignment: Alignment, vocabulary: Vocabulary, audio: Audio
 ) -> tuple[Word, ...]:
-    """Words are what spaces separate, and single characters in Chinese and Japanese."""
     spans = _letter_spans(tokens, vocabulary)
     frames = audio[: len(audio) // POSITION_SAMPLES * POSITION_SAMPLES].reshape(-1, POSITION_SAMPLES)
     loudness = frames.std(axis=1)
@@ -28,7 +32,7 @@ def timed_words(
     boundaries = np.minimum(alignment.boundaries, len(loudness))
 
     words, used = [], 0
-    for word in _WORD.findall(text):
+    for word in split_words(text):
         own = spans[used : used + len(letters(word))] or [(spans[-1][1],) * 2]
         used += len(letters(word))
         start, end = np.interp([own[0][0], own[-1][1]], range(len(boundaries)), boundaries).round()
