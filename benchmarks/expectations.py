@@ -21,7 +21,7 @@ from .accuracy import finals
 from .corpus import Clip, read_clips
 
 TUNED_ON = ("george", "lucas", "theo")
-"""The speakers of `digits` on whom the prompt and the thresholds were chosen."""
+"""The speakers of `digits` on whom the thresholds were chosen."""
 DIGITS, YES_NO = Expectation("digits"), Expectation("yes_no")
 MENU = Expectation("words", ("sales", "billing", "support"))
 HINTS = {"digits": DIGITS, "yes or no": YES_NO, "sales, billing, support": MENU}

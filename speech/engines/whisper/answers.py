@@ -46,8 +46,12 @@ def answers_to(expectation: Expectation, language: str) -> list[Answer]:
 
 
 def hinted_prompt(vocabulary: Vocabulary, answers: list[Answer], language: str) -> list[int]:
-    """Each answer as a sentence of its own. After a list with commas, Whisper goes on counting."""
-    shown = "".join(as_sentence_start(each.spellings[0], language) + full_stop(language) for each in answers)
+    """Forwards and backwards, so that no answer gains from its place.
+
+    Each is a sentence of its own, because after a list with commas Whisper goes on counting.
+    """
+    sentences = [as_sentence_start(each.spellings[0], language) + full_stop(language) for each in answers]
+    shown = "".join([*sentences, *reversed(sentences)])
     return [vocabulary.previous, *vocabulary.encode(shown)[:HINT_TOKENS], *vocabulary.task(language)]
 
 
