@@ -20,6 +20,7 @@ def ray_environment(private_dir: Path) -> dict[str, str]:
         "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
         "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
         "RAY_SERVE_LOG_TO_STDERR": "0",  # They go to Ray's log folder.
+        "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": "auricle.serve.flow.middlewares",
         # On a busy machine, Serve's short defaults would kill a healthy proxy, and every call with it.
         "RAY_SERVE_PROXY_READY_CHECK_TIMEOUT_S": "60",
         "RAY_SERVE_PROXY_HEALTH_CHECK_TIMEOUT_S": "60",

@@ -10,6 +10,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from ray import serve
 from ray.serve.handle import DeploymentHandle
+from starlette.requests import ClientDisconnect
 
 from ..actors.commits import CommitLog
 from ..actors.directory import SessionDirectory
@@ -60,6 +61,10 @@ def build_api(backend: Backend) -> FastAPI:
     @api.exception_handler(AuricleError)
     async def explain(request: Request, error: AuricleError) -> Response:
         return error_response(error, request.scope["path"])
+
+    @api.exception_handler(ClientDisconnect)
+    async def give_up(*_: object) -> Response:
+        return Response(status_code=499)
 
     api.add_middleware(AccessControl, settings)
     api.add_middleware(

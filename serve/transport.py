@@ -10,7 +10,7 @@ from fastapi import Depends, Request, WebSocket, WebSocketDisconnect
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict
 from ray.serve.handle import DeploymentHandle
-from starlette.requests import HTTPConnection
+from starlette.requests import ClientDisconnect, HTTPConnection
 
 from ..speech.errors import AuricleError
 from ..speech.profiles import Library
@@ -62,6 +62,13 @@ def limited(request: Request, limit: int = MAX_MESSAGE_BYTES) -> Request:
         return message
 
     return Request(request.scope, receive)
+
+
+async def disconnected(request: Request) -> None:
+    """Raises when the client of a request whose body has been read goes away."""
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    raise ClientDisconnect
 
 
 def event_stream(chunks: AsyncIterator[str]) -> StreamingResponse:

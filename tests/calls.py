@@ -34,7 +34,7 @@ async def call(url, *parts, speed=0, **options):
 
 
 def socket(server, path="/v1/sessions", **options):
-    options.setdefault("additional_headers", AUTHORIZED)
+    options = {"additional_headers": AUTHORIZED, "compression": None} | options
     return connect_socket(server.url.replace("http", "ws") + path, **options)
 
 

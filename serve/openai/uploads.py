@@ -21,7 +21,7 @@ from ...speech.messages import Close, Open
 from ...speech.models import explained
 from ...speech.profiles import TranscriptionProfile, transcription_changes
 from ..errors import openai_error
-from ..transport import App, Backend, Foreign, event_stream, limited
+from ..transport import App, Backend, Foreign, disconnected, event_stream, limited, race
 from ..vendor import profile_for_model
 from .responses import json_response, verbose_response
 
@@ -75,7 +75,12 @@ async def transcribe_upload(request: Request, app: App) -> Response:
         coming = await resources.enter_async_context(aclosing(_finals(audio, connection, transcript)))
         if options.stream and options.model != "whisper-1":
             return event_stream(_deltas(coming, transcript, resources.pop_all()))
-        finals = [final async for final in coming]
+        finals: list[Final] = []
+
+        async def gather() -> None:
+            finals.extend([final async for final in coming])
+
+        await race(gather(), disconnected(request))
     return await asyncio.to_thread(_respond, finals, transcript, options)
 
 

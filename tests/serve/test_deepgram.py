@@ -1,10 +1,12 @@
 import asyncio
 import json
+from contextlib import suppress
 
 import numpy as np
 import pytest
 from websockets.exceptions import InvalidStatus
 
+from auricle.serve.flow import READ_AHEAD_BYTES
 from benchmarks.corpus import units
 from tests.calls import KEY, pcm, pieces, socket, until
 from tests.driver import said
@@ -121,3 +123,14 @@ async def test_a_bad_message_is_an_error_and_undecodable_audio_closes_the_stream
         assert "encoding" in (await until(websocket, "Error"))[-1]["description"]
         await websocket.wait_closed()
     assert (websocket.close_code, websocket.close_reason) == (1008, "DATA-0000")
+
+
+async def test_a_flood_is_held_back_and_not_buffered(server):
+    speech, sent = pcm("story", 1) * 4, 0
+    async with listen(server, RAW) as websocket:
+        with suppress(TimeoutError):
+            while sent < 8 * READ_AHEAD_BYTES:
+                await asyncio.wait_for(websocket.send(speech), 0.5)
+                sent += len(speech)
+        websocket.transport.abort()
+    assert READ_AHEAD_BYTES < sent < 3 * READ_AHEAD_BYTES

@@ -99,3 +99,12 @@ def test_audiosocket_is_off_by_default_and_needs_peers():
     assert Settings().audiosocket_port is None
     with pytest.raises(AuricleError, match="AUDIOSOCKET_PEERS"):
         check_binding(Settings(audiosocket_port=9092))
+
+
+async def test_audio_that_is_still_unread_when_twilio_hangs_up_is_transcribed(server):
+    audio = encode_raw(scene(*("weather", 1) * 8, rate=8_000), "mulaw")
+    async with socket(server, "/v1/twilio", additional_headers=twilio_headers(server)) as websocket:
+        await websocket.send(json.dumps({"event": "start", "start": {"callSid": "CA3", "streamSid": "MZ3"}}))
+        for payload in pieces(audio, 160):
+            await websocket.send(json.dumps({"event": "media", "media": {"payload": encoded(payload)}}))
+    assert finals(await follow(server, "CA3")) == [("inbound", *said("weather"))] * 8
