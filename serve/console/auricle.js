@@ -1,4 +1,5 @@
-// Streams a microphone or a file to an Auricle server. It needs only auricle-worklet.js beside it.
+// Streams a microphone or a file to an Auricle server, and plays the server's replies.
+// It needs only auricle-worklet.js beside it.
 
 export const MAX_FILE_MB = 25; // A file is decoded whole, which takes many times its size.
 
@@ -13,6 +14,9 @@ const OPEN_PATIENCE_S = 60; // A server with no actor to spare starts one first.
 const PATIENCE_S = 4; // Audio is acknowledged at least once a second.
 const REQUEST_TIMEOUT_MS = 10_000;
 const MAX_RETRY_WAIT_MS = 2_000;
+const REPLY_RATE_HZ = 24_000;
+const REPLY_HEADROOM_S = 0.04; // The audio thread is ahead of the time that this one reads.
+const FADE_S = 0.002; // Sound that ends in mid-wave clicks.
 
 const MICROPHONE_ERRORS = {
   NotAllowedError: ["microphone_denied", "The microphone is blocked. Allow it in this site's settings."],
@@ -39,20 +43,35 @@ export function listen(options = {}) {
 }
 
 /** The server's VAD and transcription profiles. */
-export async function listProfiles({ url = HOME, apiKey } = {}) {
-  const get = (path, init) =>
+export function listProfiles(server) {
+  return ask("GET", "v1/profiles", server);
+}
+
+/** What the server can do: `voice` is whether it can reply. */
+export function getFeatures(server) {
+  return ask("GET", "v1/features", server);
+}
+
+/** Answers a held final with "confirm" or "reject", also after its session. Resolves to the decision. */
+export function endHold(idempotencyKey, answer, server) {
+  return ask("POST", `v1/commits/${encodeURIComponent(idempotencyKey)}/${answer}`, server);
+}
+
+async function ask(method, path, { url = HOME, apiKey } = {}) {
+  const send = (path, init) =>
     fetch(endpoint(url, path), { signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS), ...init }).catch(
       () => null,
     );
-  const response = await get("v1/profiles", {
+  const response = await send(path, {
+    method,
     headers: apiKey ? { Authorization: `Bearer ${utf8(apiKey)}` } : {},
   });
   const body = await response?.json().catch(() => null);
-  if (Array.isArray(body)) return body;
+  if (body && response.ok) return body;
   if (body?.type === "error") throw new AuricleError(body.code, body.message);
   // A browser hides a refusal from a foreign page, but not the fact that something answers.
   const isForeign = new URL(url, location.href).origin !== location.origin;
-  if (!response && isForeign && (await get("healthz", { mode: "no-cors" }))) {
+  if (!response && isForeign && (await send("healthz", { mode: "no-cors" }))) {
     throw new AuricleError("forbidden_origin", `${location.origin} is not in AURICLE_ALLOWED_ORIGINS.`);
   }
   throw new AuricleError("unreachable", `No Auricle server answers at ${endpoint(url, "")}.`);
@@ -66,6 +85,7 @@ class Session {
   #options;
   #outbox;
   #capture = null;
+  #speaker = null;
   #link = null;
   #opened = null;
   #cursor = 0;
@@ -98,11 +118,17 @@ class Session {
     this.#tell({ type: "turn.clear" });
   }
 
-  /** Stops capturing. The last words are still transcribed; returns `finished`. */
+  /** Says what the next turn should be: "digits", "yes_no", or "words" with a list. Null takes it back. */
+  expect(kind = null, words = []) {
+    this.#tell({ type: "turn.expect", kind, words });
+  }
+
+  /** Stops capturing and playing. The last words are still transcribed; returns `finished`. */
   stop() {
     if (!this.#capture) this.abort();
     else if (!this.#stopping) {
       this.#stopping = true;
+      this.#speaker?.close();
       this.#updateState();
       sleep(TAIL_MS)
         .then(() => this.#capture.close())
@@ -130,13 +156,14 @@ class Session {
       onPause: () => this.#updateState(),
       onEnd: (error) => {
         this.#failure ??= error;
-        this.stop();
+        if (error || !this.#speaker) this.stop(); // The reply to a file's last words is yet to come.
       },
     }).catch(async (error) => {
       if (error.code === "no_worklet") await listProfiles(this.#options); // The server may be why.
       throw error;
     });
     if (this.#isClosed) return this.#capture.close();
+    if (this.#options.reply) this.#speaker = new Speaker(REPLY_RATE_HZ);
     this.#updateState();
     await this.#connect(this.#openRequest(), OPEN_PATIENCE_S);
     if (this.#opened) await this.#keepResuming();
@@ -149,7 +176,8 @@ class Session {
   #openRequest() {
     const { vad, transcription, meter } = this.#options;
     const contract = { ...this.#capture.format, ...profileFields(this.#options) };
-    return { type: "session.open", contract, vad, transcription, meter };
+    const reply_rate_hz = this.#speaker?.rateHz;
+    return { type: "session.open", contract, vad, transcription, meter, reply_rate_hz };
   }
 
   /** Returns when the session has ended, or has been out of reach for longer than the server keeps it. */
@@ -167,10 +195,14 @@ class Session {
 
   /** Lasts as long as one connection. Returns whether the server took it. */
   async #connect(request, patienceS) {
-    const link = new Link(this.#options, request, patienceS, (event) => this.#receive(event));
+    const link = new Link(this.#options, request, patienceS, {
+      onEvent: (event) => this.#receive(event),
+      onAudio: (pcm) => this.#speaker?.play(pcm),
+    });
     this.#link = link;
     const fellSilent = await link.closed;
     this.#link = null;
+    this.#speaker?.clear();
     // An overloaded server is silent too, and each resume makes it start its decoding again.
     if (fellSilent && link.isOpened) this.#patienceS *= 2;
     this.#updateState();
@@ -189,6 +221,9 @@ class Session {
         this.#link.patienceS = this.#patienceS;
         this.#outbox.rewind(event.ack);
         this.#flush();
+        break;
+      case "reply.clear":
+        this.#speaker?.clear();
         break;
       case "session.closed":
         if (event.reason !== "requested") {
@@ -224,6 +259,7 @@ class Session {
   #end(outcome) {
     this.#link?.close();
     this.#capture?.close();
+    this.#speaker?.close();
     if (outcome instanceof Error) this.#outcome.reject(outcome);
     else this.#outcome.resolve(outcome);
     this.#setState("closed");
@@ -255,17 +291,19 @@ class Link {
   #resolve;
   #silentS = 0; // Counted in ticks, so that a page that was frozen does not blame the server.
 
-  constructor({ url, apiKey }, request, patienceS, onEvent) {
+  constructor({ url, apiKey }, request, patienceS, { onEvent, onAudio }) {
     const address = endpoint(url, "v1/sessions").replace(/^http/, "ws");
     const keys = apiKey ? [`auricle-key.${base64url(apiKey)}`] : [];
     this.patienceS = patienceS;
     this.closed = new Promise((resolve) => (this.#resolve = resolve));
     this.#socket = new WebSocket(address, ["auricle", ...keys]);
+    this.#socket.binaryType = "arraybuffer";
     this.#socket.onopen = () => this.send(request);
     this.#socket.onclose = () => this.close();
     this.#socket.onmessage = ({ data }) => {
-      const event = JSON.parse(data);
       this.#silentS = 0;
+      if (data instanceof ArrayBuffer) return onAudio(data);
+      const event = JSON.parse(data);
       this.isOpened ||= event.type === "session.opened";
       onEvent(event);
     };
@@ -413,6 +451,50 @@ class Capture {
       this.#clockMs += performance.now() - this.#pausedAt;
       this.#pausedAt = null;
     }
+  }
+}
+
+/**
+ * Plays mono 16-bit PCM on the default output, which is the one that the echo canceller listens to.
+ * Its context runs at the audio's own rate, since chunks resampled one by one click where they meet.
+ */
+class Speaker {
+  rateHz;
+  #context;
+  #output = null; // All that is scheduled passes through it, and so can be silenced at once.
+  #nextSample = 0;
+  #closing = null;
+
+  constructor(rateHz) {
+    this.rateHz = rateHz;
+    this.#context = new AudioContext({ sampleRate: rateHz });
+    this.#context.onstatechange = () => this.clear();
+  }
+
+  play(pcm) {
+    const [context, rateHz] = [this.#context, this.rateHz];
+    if (this.#closing) return;
+    if (context.state !== "running") return void context.resume().catch(() => {}); // Later would be too late.
+    const samples = Float32Array.from(new Int16Array(pcm), (sample) => sample / 0x8000);
+    const buffer = new AudioBuffer({ length: samples.length, sampleRate: rateHz });
+    buffer.copyToChannel(samples, 0);
+    if (this.#nextSample <= context.currentTime * rateHz) {
+      this.#nextSample = Math.ceil((context.currentTime + REPLY_HEADROOM_S) * rateHz);
+    }
+    const chunk = new AudioBufferSourceNode(context, { buffer });
+    chunk.connect((this.#output ??= new GainNode(context))).connect(context.destination);
+    chunk.start(this.#nextSample / rateHz);
+    this.#nextSample += samples.length;
+  }
+
+  /** Drops what has not been played. */
+  clear() {
+    this.#output?.gain.setTargetAtTime(0, this.#context.currentTime, FADE_S);
+    [this.#output, this.#nextSample] = [null, 0];
+  }
+
+  close() {
+    this.#closing ??= this.#context.close();
   }
 }
 

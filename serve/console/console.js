@@ -1,6 +1,6 @@
 // Connects the page's controls to a session, and the session's events to the views.
 
-import { listen, listProfiles, MAX_FILE_MB } from "./auricle.js";
+import { endHold, getFeatures, listen, listProfiles, MAX_FILE_MB } from "./auricle.js";
 import { Choices } from "./choices.js";
 import { LatencySummary } from "./latency.js";
 import { hideNotice, showNotice } from "./notice.js";
@@ -27,7 +27,7 @@ const BLOCKED_STATES = {
 };
 
 const timeline = new Timeline();
-const transcript = new Transcript();
+const transcript = new Transcript((key, answer) => endHold(key, answer, { apiKey }));
 const views = [timeline, transcript, new LatencySummary()];
 const choices = new Choices((options) => session?.configure(options));
 let apiKey = "";
@@ -38,7 +38,10 @@ let reconnects = 0;
 
 async function connect() {
   try {
-    choices.offer(await listProfiles({ apiKey }));
+    const [profiles, { voice }] = await Promise.all([listProfiles({ apiKey }), getFeatures({ apiKey })]);
+    choices.offer(profiles);
+    byId("reply-choice").hidden = !voice;
+    byId("reply").checked &&= voice;
     const focusWasInNotice = byId("notice").contains(document.activeElement);
     hideNotice();
     showState("ready");
@@ -56,6 +59,7 @@ async function transcribe(file) {
     apiKey,
     source: file,
     meter: true,
+    reply: byId("reply").checked,
     ...choices.options,
     onEvent: showEvent,
     onState: showState,
@@ -97,9 +101,11 @@ function showState(state) {
   byId("toggle-label").textContent = stopping ? "Stop without waiting" : session ? "Stop" : "Start listening";
   for (const id of ["toggle", "pick", "choices"]) byId(id).disabled = blocked;
   byId("commit").disabled = stopping;
+  byId("reply").disabled = blocked || session !== null; // A session asks for replies when it opens.
 }
 
 function showEvent(event) {
+  if (event.type === "playback" && stopping) return; // The server plays on, but nobody hears it.
   if (event.type === "session.opened") showConnection(event);
   if (event.type === "session.configured") showThreshold(event);
   for (const view of views) view.show(event);

@@ -34,6 +34,16 @@ export function latencyChart({ network_ms, vad_wait_ms, queue_ms, decode_ms, tot
   );
 }
 
+/** The time from the end of speech to a reply's first audio. */
+export function replyLatency(ms) {
+  return element(
+    "div",
+    "latency",
+    element("span", "hint", "End of speech to first audio"),
+    element("strong", "total", `${ms} ms`),
+  );
+}
+
 export class LatencySummary {
   #count = 0;
   #totalsMs = [];

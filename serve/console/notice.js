@@ -8,6 +8,7 @@ const TITLES = {
   unreachable: "The server is out of reach.",
   forbidden_origin: "The server refuses this page.",
   unknown_session: "The session could not be resumed.",
+  no_voice: "The server cannot reply.",
   busy: "The server is busy.",
   insecure_origin: "This page is not secure.",
   microphone_denied: "No access to the microphone.",

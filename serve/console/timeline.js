@@ -50,7 +50,7 @@ export class Timeline {
     else if (type === "speech.stopped") turn.endMs = endMs;
     else if (type === "transcript.final") Object.assign(turn, { kind: "final", text: event.text });
     else if (isTerminal(event)) Object.assign(turn, { kind: "dropped", endMs, text: "No final" });
-    else if (event.text) turn.text = event.text;
+    else if (type.startsWith("transcript.") && event.text) turn.text = event.text;
     else if (type === "audio.gap") {
       this.#spans.set(event.cursor, {
         startMs,

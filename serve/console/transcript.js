@@ -1,6 +1,7 @@
-// The list of turns, with notes on whatever else happened between them.
+// The list of turns and replies, with notes on whatever else happened between them.
 
-import { latencyChart } from "./latency.js";
+import { latencyChart, replyLatency } from "./latency.js";
+import { Verdict } from "./verdict.js";
 import { byId, clock, element } from "./view.js";
 
 const MAX_ROWS = 200;
@@ -13,14 +14,26 @@ const END_REASONS = {
   close: "ended with the session",
 };
 const CANCELLATIONS = { no_speech: "A sound, but no speech.", cleared: "Cleared." };
+const REPLY_STATES = {
+  started: "Speaking",
+  paused: "Paused to listen",
+  resumed: "Speaking again",
+  finished: "Heard to the end",
+  cut: "Cut short: only these words were heard",
+  stopped: "Stopped",
+};
 
 export class Transcript {
   #list = byId("transcript");
   #openRows = new Map();
+  #verdicts = new Map();
+  #replyRow = null;
   #following = true;
+  #endHold;
 
   /** The latest row stays in view, unless the reader has scrolled up from it. */
-  constructor() {
+  constructor(endHold) {
+    this.#endHold = endHold;
     const list = this.#list;
     let lastTop = 0;
     list.onscroll = () => {
@@ -34,6 +47,8 @@ export class Transcript {
   reset() {
     this.#list.replaceChildren();
     this.#openRows.clear();
+    this.#verdicts.clear();
+    this.#replyRow = null;
     this.#following = true;
   }
 
@@ -51,14 +66,17 @@ export class Transcript {
       case "transcript.early_withdrawn":
         return this.#openRows.get(event.item_id)?.classList.remove("early");
       case "transcript.final":
-        byId("announcer").textContent = event.text;
-        return this.#settle(
-          event,
-          "final",
-          line(event.language, event.text),
-          details(event),
-          latencyChart(event.timing),
-        );
+        return this.#showFinal(event);
+      case "gate.held":
+        byId("announcer").textContent = `Held for confirmation: ${event.text}`;
+        return this.#showDecision(event);
+      case "gate.committed":
+      case "gate.rejected":
+        return this.#showDecision(event);
+      case "playback":
+        return this.#showReply(event);
+      case "session.opened":
+        return this.#stopReply();
       case "segment.cancelled":
         return this.#settle(event, "note", line("", CANCELLATIONS[event.reason]));
       case "segment.superseded":
@@ -88,17 +106,55 @@ export class Transcript {
     this.#draw({}, "note", line("", text));
   }
 
-  /** Marks the turns whose ending will never come. */
+  /** Marks the turns and the reply whose ending will never come. */
   interrupt() {
+    this.#stopReply();
     for (const [item_id, row] of this.#openRows) {
       const heard = row.querySelector(".text").textContent;
       this.#settle({ item_id }, "note trouble", line("", "Unfinished.", heard && ` Heard: “${heard}”`));
     }
   }
 
+  #showFinal(final) {
+    const { idempotency_key, language, text, timing } = final;
+    byId("announcer").textContent = text;
+    const row = this.#settle(final, "final", line(language, text), details(final), latencyChart(timing));
+    row.dataset.key = idempotency_key;
+    this.#verdicts.set(idempotency_key, new Verdict(row, this.#endHold));
+  }
+
+  #showDecision(decision) {
+    this.#verdicts.get(decision.idempotency_key)?.show(decision);
+    this.#follow();
+  }
+
+  #showReply({ state, heard_text, latency_ms }) {
+    if (state === "started" || !this.#replyRow) {
+      this.#stopReply();
+      const latency = latency_ms === null ? [] : [replyLatency(latency_ms)];
+      this.#replyRow = this.#draw({}, "reply", line(""), element("p", "hint"), ...latency);
+      this.#replyRow.firstChild.textContent = "Agent";
+    }
+    this.#replyRow.querySelector(".text").textContent = heard_text;
+    this.#setReplyState(state);
+    if (state === "finished" || state === "cut") this.#replyRow = null;
+  }
+
+  /** The row stays open, since a resumed session may yet tell how the reply ended. */
+  #stopReply() {
+    if (this.#replyRow) this.#setReplyState("stopped");
+  }
+
+  #setReplyState(state) {
+    this.#replyRow.dataset.playback = state;
+    this.#replyRow.querySelector(".hint").textContent = REPLY_STATES[state];
+    this.#follow();
+  }
+
   #settle(event, kind, ...content) {
-    this.#draw(event, kind, ...content);
+    const row = this.#draw(event, kind, ...content);
     this.#openRows.delete(event.item_id);
+    return row;
   }
 
   /** Redraws the row of the event's item, or adds one. */
@@ -108,14 +164,20 @@ export class Transcript {
     row.className = kind;
     row.replaceChildren(row.firstChild, ...content);
     this.#follow();
+    return row;
   }
 
+  /** A hold's buttons do not move from under the pointer, where another hold's could take their place. */
   #follow() {
-    if (this.#following) this.#list.scrollTop = this.#list.scrollHeight;
+    const isAiming = this.#list.querySelector(".hold :hover");
+    if (this.#following && !isAiming) this.#list.scrollTop = this.#list.scrollHeight;
   }
 
   #addRow(startMs) {
-    if (this.#list.childElementCount >= MAX_ROWS) this.#list.firstChild.remove();
+    if (this.#list.childElementCount >= MAX_ROWS) {
+      this.#verdicts.delete(this.#list.firstChild.dataset.key);
+      this.#list.firstChild.remove();
+    }
     const time = element("span", "time", startMs === undefined ? "" : clock(startMs));
     return this.#list.appendChild(element("li", "", time));
   }

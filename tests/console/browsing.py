@@ -4,11 +4,19 @@ import asyncio
 import re
 from contextlib import asynccontextmanager
 
+from tests.calls import KEY
 from tests.encoding import encode_file
 from tests.recordings import CLIPS, RATE, scene
 
 MICROPHONE_RATE = 48_000
 INSECURE_HOST = "insecure.test"
+LISTEN = """async ([module, options]) => {
+    const { listen } = await import(module);
+    [window.events, window.states] = [[], []];
+    const [onEvent, onState] = [(event) => events.push(event), (state) => states.push(state)];
+    window.session = listen({ ...options, source: window.source, onEvent, onState });
+    window.outcome = session.finished.then((closed) => closed, ({ code }) => code);
+}"""
 
 
 def wav(*parts, rate=RATE):
@@ -21,6 +29,25 @@ def words(*texts):
 
 def script(*clips):
     return words(*(CLIPS[clip].text for clip in clips))
+
+
+async def listen(page, url, **options):
+    await page.goto(f"{url}/healthz")
+    await page.evaluate(LISTEN, ["/console/auricle.js", {"apiKey": KEY} | options])
+
+
+async def until(page, type, count=1):
+    await page.wait_for_function(
+        "([type, n]) => events.filter((e) => e.type === type).length >= n || session.state === 'closed'",
+        arg=[type, count],
+    )
+    assert len(await events(page, type)) >= count, await page.evaluate(
+        "session.state === 'closed' && outcome"
+    )
+
+
+async def events(page, type):
+    return await page.evaluate("(type) => events.filter((event) => event.type === type)", type)
 
 
 @asynccontextmanager

@@ -11,20 +11,13 @@ import pytest
 from playwright.async_api import expect
 
 from tests.calls import KEY
-from tests.console.browsing import outage, script, words
+from tests.console.browsing import LISTEN, events, listen, outage, script, until, words
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 ROOT = Path(__file__).parents[2]
 MANUAL = ROOT / "docs" / "console.md"
 ALLOWED_ORIGIN = "https://app.example"
-LISTEN = """async ([module, options]) => {
-    const { listen } = await import(module);
-    [window.events, window.states] = [[], []];
-    const [onEvent, onState] = [(event) => events.push(event), (state) => states.push(state)];
-    window.session = listen({ ...options, source: window.source, onEvent, onState });
-    window.outcome = session.finished.then((closed) => closed, ({ code }) => code);
-}"""
 
 
 class SharedFiles(SimpleHTTPRequestHandler):
@@ -47,25 +40,6 @@ def copy_url(tmp_path):
 async def visit_allowed_origin(page, html="<!doctype html>"):
     await page.route(f"{ALLOWED_ORIGIN}/", lambda route: route.fulfill(body=html, content_type="text/html"))
     await page.goto(ALLOWED_ORIGIN)
-
-
-async def listen(page, url, **options):
-    await page.goto(f"{url}/healthz")
-    await page.evaluate(LISTEN, ["/console/auricle.js", {"apiKey": KEY} | options])
-
-
-async def until(page, type, count=1):
-    await page.wait_for_function(
-        "([type, n]) => events.filter((e) => e.type === type).length >= n || session.state === 'closed'",
-        arg=[type, count],
-    )
-    assert len(await events(page, type)) >= count, await page.evaluate(
-        "session.state === 'closed' && outcome"
-    )
-
-
-async def events(page, type):
-    return await page.evaluate("(type) => events.filter((event) => event.type === type)", type)
 
 
 async def heard(page):
@@ -186,6 +160,16 @@ async def test_a_pause_by_the_browser_keeps_later_times_true(page, server):
     await until(page, "audio.gap")
     [gap] = await events(page, "audio.gap")
     assert gap["missing_frames"] == 0
+
+
+async def test_expectations_reach_the_server_which_refuses_a_bad_one(page, server):
+    await listen(page, server.url)
+    await page.evaluate("session.expect('words', ['red']); session.expect('digits'); session.expect(null)")
+    await page.evaluate("session.expect('words', [])")
+    await until(page, "error")
+    await stop(page)
+    [error] = await events(page, "error")
+    assert "needs at least one" in error["message"]
 
 
 async def test_an_unplugged_microphone_still_gives_its_last_words(page, server, say):

@@ -121,6 +121,50 @@ async def test_a_dropped_file_is_heard_to_its_last_word_on_a_phone(page, server)
     assert await page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
 
+async def test_a_held_final_is_confirmed_and_the_agent_replies(page, server, say):
+    say(0.3, "delivery")
+    await unlock(page, server.url)
+    await page.get_by_role("switch", name="Reply").check()
+    await press(page, "Start listening")
+    final, replies = page.locator("li.final"), page.locator("li.reply")
+    await expect(final.locator(".badge")).to_have_text("Held")
+    await expect(page.get_by_role("switch")).to_be_disabled()
+    await expect(final.locator("mark").first).to_have_text("package")
+    await expect(final.locator(".reasons")).to_contain_text("The term package")
+    await expect(final.locator(".time-left")).to_have_text(re.compile(r"\d:\d\d left"))
+    await expect(replies.first.locator(".total")).to_have_text(re.compile(r"\d+ ms"))
+    await press(page, "Confirm")
+    await expect(final.locator(".badge")).to_have_text("Committed")
+    await expect(final.get_by_role("button")).to_have_count(0)
+    await expect(replies.nth(1)).to_contain_text("Speaking")
+    await press(page, "Stop")
+    await expect_status(page, "Ready")
+    await expect(replies.nth(1)).to_contain_text(re.compile("Stopped|Heard to the end"))
+
+
+async def test_holds_are_answered_after_their_session_unless_somebody_came_first(page, server, tmp_path):
+    await unlock(page, server.url)
+    await pick(page, tmp_path / "call.wav", wav("delivery", 1, "delivery"))
+    await expect(page.locator(".hold")).to_have_count(2)
+    await expect_status(page, "Ready")
+    first, second = await page.locator("li.final").all()
+    await first.get_by_role("button", name="Reject").click()
+    await expect(first.locator(".badge")).to_have_text("Rejected")
+    await expect(first.locator(".reasons")).to_contain_text("It was denied.")
+
+    key = await second.get_attribute("data-key")
+    await page.request.post(f"{server.url}/v1/commits/{key}/reject", headers=server.authorization)
+    await press(page, "Confirm")
+    await expect(second.locator(".problem")).to_contain_text("its verdict is reject")
+    await expect(page.locator(".hold")).to_have_count(0)
+
+
+async def test_a_server_without_a_voice_offers_no_reply(page, server):
+    await page.route("**/v1/features", lambda route: route.fulfill(json={"voice": False}))
+    await unlock(page, server.url)
+    await expect(page.locator("#reply")).to_be_hidden()
+
+
 async def test_files_that_cannot_be_played_are_explained(page, server, tmp_path):
     await unlock(page, server.url)
     await pick(page, tmp_path / "<i>notes.wav", b"Not audio at all.")

@@ -1,6 +1,7 @@
 """Events that a healthy server seldom sends, and more of them than a test can wait for."""
 
 import pytest
+from playwright.async_api import expect
 
 from auricle.speech import events
 
@@ -9,7 +10,8 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
 MARKUP = "<img src=x><b>你好</b>"
 SHOW = """async (events) => {
     const { Transcript } = await import("/console/transcript.js");
-    const transcript = new Transcript();
+    const { endHold } = await import("/console/auricle.js");
+    const transcript = new Transcript(endHold);
     for (const event of events) transcript.show(event);
 }"""
 
@@ -33,10 +35,29 @@ def final(number, text):
     return events.Final(
         **ending(number),
         **dict.fromkeys(["confidence", "words", "speaker", "language"]),
-        **dict.fromkeys(["idempotency_key", "vad_profile", "transcription_profile"], ""),
+        **dict.fromkeys(["vad_profile", "transcription_profile"], ""),
+        idempotency_key=f"key-{number}",
         text=text,
         missing_ms=0,
         timing=events.Timing(**stages, first_partial_ms=None, total_ms=800),
+    )
+
+
+def decision(kind, final, *reasons, entities=(), **fields):
+    shared = final.model_dump(include=kind.model_fields.keys() - {"type"})
+    origin = {"session_id": "", "call_id": None, "policy": "", "decided_at_ms": 0}
+    reasons = [events.Reason(check="entity", message=message) for message in reasons]
+    return kind(**shared, **origin, reasons=reasons, entities=entities, **fields)
+
+
+def entity(kind, value, span, confidence=None):
+    times = {"start_ms": None, "end_ms": None}
+    return events.Entity(kind=kind, text="", value=value, span=span, confidence=confidence, **times)
+
+
+def playback(state, heard_text="", latency_ms=None):
+    return events.Playback(
+        track="main", state=state, heard_text=heard_text, recent_text="", latency_ms=latency_ms
     )
 
 
@@ -72,6 +93,54 @@ async def test_endings_gaps_and_errors_are_shown_and_never_as_markup(page, serve
         MARKUP,
     ]
     assert await page.locator("main img").count() == 0
+
+
+async def test_entities_are_marked_by_code_point_also_where_they_overlap(page, server):
+    said = final(0, f"𠮷野家两百元{MARKUP}")
+    entities = [entity("term", MARKUP, (1, 4)), entity("amount", "200 CNY", (3, 6), 0.9)]
+    assert await show(page, server, said, decision(events.Rejected, said, MARKUP, entities=entities)) == [
+        said.text
+    ]
+    assert "".join(await page.locator("mark").all_text_contents()) == "野家两百元"
+    chips = await page.locator(".entities span").all_text_contents()
+    assert chips == [f"term {MARKUP} confidence unknown", "amount 200 CNY 0.90"]
+    assert await page.locator(".reasons").text_content() == MARKUP
+    assert await page.locator("main img").count() == 0
+
+
+async def test_a_hold_ends_by_an_event_or_by_its_time_and_outlasts_a_refused_key(page, server):
+    finals = [final(number, "Send it.") for number in range(3)]
+    holds = [
+        decision(events.Held, said, "In doubt.", expires_at_ms=ms)
+        for said, ms in zip(finals, [3_600_000, 300, 3_600_000], strict=True)
+    ]
+    await show(page, server, *finals, *holds, decision(events.Committed, finals[0], "It was confirmed."))
+    confirmed, expired, waiting = await page.locator("li").all()
+    await expect(confirmed.locator(".badge")).to_have_text("Committed")
+    await expect(confirmed.locator(".reasons")).to_have_text("In doubt. It was confirmed.")
+    await expect(expired.locator(".problem")).to_have_text("The time to answer is over.")
+    await page.get_by_role("button", name="Confirm").click()
+    await expect(waiting.locator(".problem")).to_contain_text("AURICLE_COMMIT_KEY")
+    await expect(waiting.get_by_role("button")).to_have_count(2)
+
+
+async def test_a_reply_keeps_one_row_through_its_pauses(page, server):
+    rows = await show(
+        page,
+        server,
+        playback("started", latency_ms=640),
+        playback("paused", "The old"),
+        final(0, "Wait."),
+        playback("cut", MARKUP),
+        playback("started"),
+        playback("paused", "Go"),
+        playback("resumed", "Go"),
+        playback("finished", "Go on."),
+    )
+    assert rows == [MARKUP, "Wait.", "Go on."]
+    assert await page.locator(".reply .total").all_text_contents() == ["640 ms"]
+    states = await page.locator(".reply > .hint").all_text_contents()
+    assert states == ["Cut short: only these words were heard", "Heard to the end"]
 
 
 async def test_decoding_is_drawn_overlapping_the_vad_wait(page, server):
@@ -113,7 +182,8 @@ async def test_hours_on_the_timeline_take_no_more_memory_than_a_minute(page, ser
 
 
 async def test_hours_of_turns_keep_only_the_latest_rows_in_view(page, server):
-    rows = await show(page, server, *(final(number, f"Turn {number}") for number in range(400)))
+    finals = [final(number, f"Turn {number}") for number in range(400)]
+    rows = await show(page, server, *finals, decision(events.Rejected, finals[0], "Its row is gone."))
     assert rows == [f"Turn {number}" for number in range(200, 400)]
     latest = page.locator("li").last
     assert await latest.locator(".time").text_content() == "1:06:30"
