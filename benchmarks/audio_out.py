@@ -15,6 +15,7 @@ from pathlib import Path
 
 import aiohttp
 import numpy as np
+import psutil
 
 from auricle.speech.clips.clip import to_pcm
 
@@ -55,13 +56,15 @@ async def receive(http: aiohttp.ClientSession, clip: str, *, whole: bool = True)
     return reception
 
 
-async def measure(url: str, pcm: bytes, streams: int) -> dict[str, str]:
+async def measure(server: Server, pcm: bytes, streams: int) -> dict[str, str]:
     headers, connector = {"Authorization": f"Bearer {SECRET}"}, aiohttp.TCPConnector(limit=0)
-    async with aiohttp.ClientSession(url, headers=headers, connector=connector) as http:
+    async with aiohttp.ClientSession(server.url, headers=headers, connector=connector) as http:
         # Leaving early closes the connection, so each of these pays for a new one.
         firsts = [(await receive(http, "long", whole=False)).arrivals[0] for _ in range(100)]
         alone = await receive(http, "long")
+        before = _cpu_seconds(server)
         crowd = await asyncio.gather(*(receive(http, "long") for _ in range(streams)))
+        server_cores, client_cores = (_cpu_seconds(server) - before) / (len(pcm) / BYTES_PER_MS / 1000)
     second = len(alone.sizes) * 1000 * BYTES_PER_MS // len(pcm)
     steady = alone.buffered_ms[second:]  # The lead builds up first.
     exact = sum(each.digest == hashlib.sha256(pcm).digest() for each in (alone, *crowd))
@@ -75,8 +78,15 @@ async def measure(url: str, pcm: bytes, streams: int) -> dict[str, str]:
         "Between the earliest and the latest chunk": f"{np.ptp(steady):.1f} ms",
         f"Streams with an underrun, of {streams} at once": str(sum(level < 0 for level in lowest)),
         "Least audio left in any of their buffers": f"{min(lowest):.0f} ms",
+        "Cores that they take": f"server {server_cores:.2f}, this client {client_cores:.2f}",
         "First audio, when all ask at the same instant": _spread([each.arrivals[0] for each in crowd]),
     }
+
+
+def _cpu_seconds(server: Server) -> np.ndarray:
+    """Of the server's processes, and of this one."""
+    processes = psutil.Process(server.process.pid).children(recursive=True)
+    return np.array([sum(sum(process.cpu_times()[:2]) for process in processes), time.process_time()])
 
 
 def _spread(times: list[float]) -> str:
@@ -96,7 +106,7 @@ def main() -> None:
         Path(folder, "long.pcm").write_bytes(pcm)
         Path(folder, "long.txt").write_text(f"{story.text}. " * repeats)
         with Server(clips=folder, custom_llm_shared_secret=SECRET) as server:
-            results = asyncio.run(measure(server.url, pcm, args.streams))
+            results = asyncio.run(measure(server, pcm, args.streams))
     print("| Measure | Result |\n|---|---|")
     for name, result in results.items():
         print(f"| {name} | {result} |")

@@ -22,6 +22,7 @@ from .completion import DONE, Completion, event
 
 OPENAI_RATE_HZ = 24_000
 CLIENT_GONE = 499
+MAX_WRITE_MS = 1_000
 router = APIRouter(tags=["audio out"])
 
 
@@ -108,9 +109,14 @@ async def _streamed(chat: Chat, pieces: AsyncGenerator[Speech], rate_hz: int, se
     # At 24 kHz this is a multiple of 3, so the chunks' base64 has no padding and can be joined.
     size = rate_hz * settings.voice_chunk_ms // 1000 * SAMPLE_BYTES
 
-    async def paced(chunk: bytes) -> str:
-        await pacer.wait(duration_ms(len(chunk), rate_hz))
-        return completion.data_event(chunk)
+    async def paced(pcm: bytes) -> AsyncIterator[str]:
+        """All the chunks that are due go in one write, so a busy server catches up at less cost."""
+        start = 0
+        while start < len(pcm):
+            count = 1 + int(min(pacer.overdue_ms, MAX_WRITE_MS) // settings.voice_chunk_ms)
+            due, start = pcm[start : start + count * size], start + count * size
+            await pacer.wait(duration_ms(len(due), rate_hz))
+            yield "".join(completion.data_event(due[at : at + size]) for at in range(0, len(due), size))
 
     async def events() -> AsyncIterator[str]:
         piece, rest, failure = first, b"", None
@@ -121,14 +127,14 @@ async def _streamed(chat: Chat, pieces: AsyncGenerator[Speech], rate_hz: int, se
                         yield completion.audio_event(**said)
                     pcm = rest + piece.pcm
                     whole = len(pcm) - len(pcm) % size
-                    for start in range(0, whole, size):
-                        yield await paced(pcm[start : start + size])
+                    async for chunks in paced(pcm[:whole]):
+                        yield chunks
                     rest = pcm[whole:]
                     piece = await anext(pieces, None)
             except AuricleError as error:
                 failure = error
-        if rest:
-            yield await paced(rest)
+        async for chunks in paced(rest):
+            yield chunks
         if failure:
             yield event({"error": openai_error(failure)})
         else:

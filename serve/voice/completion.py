@@ -6,6 +6,7 @@ import json
 import time
 import wave
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 from uuid import uuid4
 
@@ -51,7 +52,14 @@ class Completion:
         return self._delta_event({"role": "assistant", "audio": audio} if first else {"audio": audio})
 
     def data_event(self, pcm: bytes) -> str:
-        return self.audio_event(data=base64.b64encode(pcm).decode())
+        before, after = self._around_data
+        return f"{before}{base64.b64encode(pcm).decode()}{after}"
+
+    @cached_property
+    def _around_data(self) -> tuple[str, str]:
+        """The same for every chunk, since a transcript has opened the reply."""
+        before, _, after = self.audio_event(data="DATA").rpartition("DATA")
+        return before, after
 
     def closing_events(self, *, usage: bool) -> Iterator[str]:
         if not self._started:

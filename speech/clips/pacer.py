@@ -25,6 +25,11 @@ class Pacer:
         """How much of the audio that was sent the listener has yet to hear."""
         return 1000 * max(self._runs_out_at - self._clock(), 0)
 
+    @property
+    def overdue_ms(self) -> float:
+        """How far the listener is short of the lead."""
+        return max(1000 * self._lead_s - self.unplayed_ms, 0)
+
     async def wait(self, duration_ms: float) -> None:
         """Returns when the next chunk, which is this long, is due."""
         await self._sleep(max(self.unplayed_ms / 1000 - self._lead_s, 0))

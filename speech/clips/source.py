@@ -82,7 +82,7 @@ class SourceRun:
 def _check(clip: object, is_first: bool) -> None:
     if not isinstance(clip, Clip):
         raise bad_clip(f"A source yields Clip objects, not {type(clip).__name__}.")
-    if is_first and not clip.text:
+    if is_first and not clip.text.strip():
         raise bad_clip("The first piece of a reply needs the text that it says.")
     if clip.pcm.startswith(b"RIFF"):
         raise bad_clip("The audio starts with a WAV header. Yield only the samples.")

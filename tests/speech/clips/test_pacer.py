@@ -35,6 +35,6 @@ async def test_after_a_stall_only_the_lead_is_sent_at_once():
     pacer = Pacer(200, clock, clock.sleep)
     await send(pacer, clock, 10)
     clock.now += 5
-    assert pacer.unplayed_ms == 0
+    assert (pacer.unplayed_ms, pacer.overdue_ms) == (0, 200)
     times = await send(pacer, clock, 26)
     assert times[-1] - times[0] == pytest.approx(1 - 0.2 + 0.007)
