@@ -33,7 +33,11 @@ class Driver:
     """With an engine, jobs are answered at once. Without one, they wait in `jobs` for the test."""
 
     def __init__(self, engine=None, capabilities=EVERYTHING, split_channels=False, policy=None, **fields):
-        request = {name: fields.pop(name) for name in ("vad", "transcription", "tracks") if name in fields}
+        request = {
+            name: fields.pop(name)
+            for name in ("vad", "transcription", "tracks", "reply_rate_hz")
+            if name in fields
+        }
         self.contract = Contract(**PCM.model_dump() | fields)
         request = Open(contract=self.contract, split_channels=split_channels, **request)
         self.engine, self.now = engine, 0.0

@@ -40,14 +40,16 @@ class Talk:
 
     def recall(self, dialogue: Iterable[events.AnyEvent]) -> None:
         """Rebuilds the history on a resumed session."""
+        messages: list[dict[str, str]] = []
+        reply: dict[str, str] = {}
         for event in dialogue:
             if isinstance(event, events.Committed | events.Held) and not _ends_hold(event):
-                self._remember("user", event.text)
-            elif isinstance(event, events.Playback) and event.heard_text and not event.is_active:
-                # A cut is reported after the turn that caused it.
-                cause = [self._history.pop()] if event.state == "cut" and self._history else []
-                self._remember("assistant", event.heard_text)
-                self._history.extend(cause)
+                messages.append({"role": "user", "content": event.text})
+            elif isinstance(event, events.Playback):
+                if event.state == "started":
+                    messages.append(reply := {"role": "assistant"})
+                reply["content"] = event.heard_text
+        self._history.extend(message for message in messages if message["content"])
 
     async def observe(self, event: events.AnyEvent) -> None:
         match event:

@@ -74,7 +74,8 @@ class Session:
         named = library.pair(contract.vad_profile, contract.transcription_profile, contract.sample_rate_hz)
         self._context = Context(id, contract, engine, _derive(named, request, engine), self._emit, now)
         self._downstream = Downstream(policy, id, request) if policy and request.gate else None
-        self._playing = False
+        self._playback: Playback | None = None
+        self._replies_on_connection = request.reply_rate_hz is not None
         self._split_channels = request.split_channels
         self.tracks = [
             Track(self._context, name, index if request.split_channels else None, meter=request.meter)
@@ -108,10 +109,9 @@ class Session:
         """How much audio a driver may gather before passing it on, without delaying a turn's end."""
         if any(track.reconciler.hurried for track in self.tracks):
             return MAX_FRAME_MS
+        audible = self._playback and self._playback.state in ("started", "resumed")
         decisions = (track.detector.next_decision_ms for track in self.tracks)
-        return min(
-            [BARGE_IN_BATCH_MS if self._playing else BATCH_MS, *(ms for ms in decisions if ms is not None)]
-        )
+        return min([BARGE_IN_BATCH_MS if audible else BATCH_MS, *(ms for ms in decisions if ms is not None)])
 
     @property
     def deadline(self) -> float | None:
@@ -167,6 +167,8 @@ class Session:
             case Connect():
                 self.epoch += 1
                 self._connected = True
+                if self._replies_on_connection and self._playback and self._playback.is_active:
+                    self._play(self._playback.model_copy(update={"state": "cut", "latency_ms": None}))
                 for track in self.tracks:
                     track.await_audio()
                     track.reconciler.on_new_epoch()
@@ -226,12 +228,15 @@ class Session:
                 self.tracks[message.track].reconciler.expect(kind and Expectation(kind, message.words))
             case Playing():
                 fields = message.model_dump(exclude={"message_no", "track"})
-                self._emit(playback := Playback(**fields, track=self.tracks[message.track].name))
-                self._playing = playback.state in ("started", "resumed")
+                self._play(Playback(**fields, track=self.tracks[message.track].name))
             case Configure():
                 self._configure(message)
             case Close():
                 self._close("requested")
+
+    def _play(self, playback: Playback) -> None:
+        self._playback = playback
+        self._emit(playback)
 
     def _configure(self, request: Configure) -> None:
         context = self._context

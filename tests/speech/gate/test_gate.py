@@ -12,6 +12,7 @@ from auricle.speech.gate.downstream import NotStored, Stored
 from auricle.speech.gate.gate import Gate
 from auricle.speech.gate.policy import Policy
 from auricle.speech.messages import Expect, Playing
+from auricle.speech.session import Connect
 from tests.driver import Driver
 from tests.stores import decision
 
@@ -169,3 +170,11 @@ def test_a_policy_file_is_checked_and_cannot_change_under_its_name(tmp_path):
         path.write_text(text)
         with pytest.raises(AuricleError, match=named):
             Policy.load(path, tmp_path)
+
+
+def test_a_reconnect_cuts_the_servers_reply_so_later_speech_is_not_over_it():
+    driver = Driver(policy=POLICY, reply_rate_hz=16_000)
+    driver.give(Playing(state="started"))
+    driver.give(Connect())
+    assert [event.state for event in driver.of(e.Playback)] == ["started", "cut"]
+    assert verdicts(say(driver, "Hmm.")) == [("commit",)]
