@@ -22,6 +22,8 @@ from .words import split_words, timed_words
 
 LIKELY = 1 / 3
 """With the hint, an answer that was said gets far more than this, and other words far less."""
+SURE = 0.7
+"""A first hearing above this gives way only to an answer that is surer still."""
 MISHEARD_EXTRA_TOKENS = 4
 """A first hearing that is longer than every answer by more is no mishearing of one."""
 DISPUTED = 0.5
@@ -60,7 +62,7 @@ class SecondHearing:
             return None
         first_confidence = self.first.confidence or 0
         if not self._was_heard(best.answer) and (
-            best.probability < first_confidence or self._is_part_of_what_was_heard(best.answer)
+            first_confidence > max(SURE, best.probability) or self._is_part_of_what_was_heard(best.answer)
         ):
             return None
         rivals = [each.probability for each in candidates if each.answer.meaning != best.answer.meaning]

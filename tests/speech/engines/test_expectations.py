@@ -86,11 +86,11 @@ class TestDeciding:
             def predict(self, prompt, texts, asked):
                 return [np.full((len(text) + 1, len(asked)), math.log(0.9)) for text in texts]
 
-        def decide(expect, first, answers=None, hinted="", language="en"):
+        def decide(expect, first, answers=None, hinted="", language="en", confidence=0.4):
             scores = {tuple(vocabulary.encode(text)): score for text, score in (answers or {}).items()}
             decoding = Decoding(tuple(vocabulary.encode(hinted)), 0, finished=True)
             asked = replace(request("yes", expect), chinese_script="traditional")
-            heard = Transcript(first, language, 0.4)
+            heard = Transcript(first, language, confidence)
             hearing = SecondHearing(vocabulary, Sure(), asked, expect, heard, lambda *_: decoding)
             with patch(f"{SecondHearing.__module__}.whole_text_probabilities", return_value=scores):
                 transcript = hearing.transcript([language])
@@ -107,7 +107,8 @@ class TestDeciding:
         assert decide(YES_NO, "Yet.", {" Yes": 0.5, " Yeah": 0.45}) == ("Yes.", 0.95)
 
     def test_a_surer_first_hearing_stands(self, decide):
-        assert decide(DIGITS, "Fine.", {" Five": 0.35}) == ("Fine.", 0.4)
+        assert decide(DIGITS, "Fine.", {" Five": 0.7}, confidence=0.8) == ("Fine.", 0.8)
+        assert decide(DIGITS, "Hey.", {" Eight": 0.4}, confidence=0.6) == ("8", 0.4)
 
     def test_an_answer_is_not_cut_out_of_a_longer_one(self, decide):
         assert decide(YES_NO, "Not sure.", {" Sure": 0.9}) == ("Not sure.", 0.4)
