@@ -112,5 +112,5 @@ def test_subtitle_phrases_and_echoes_are_suspect(text, suspect):
 def test_another_language_takes_a_sentence_or_clear_evidence():
     heard = {"en": 0.05, "zh": 0.01, "de": 0.94}
     assert list(likely_languages(heard, None, 1)) == ["en", "de"]
-    assert list(likely_languages(heard, "de", 1)) == ["de", "en"]
+    assert list(likely_languages(heard, "de", 1)) == ["de"]
     assert list(likely_languages({"en": 0.002, "zh": 0.001, "de": 0.997}, None, 4)) == ["de"]
