@@ -36,13 +36,17 @@ def read_clips(folder: Path) -> list[Clip]:
 
 def error_rate(references: Sequence[str], transcripts: Sequence[str], language: str | None) -> float:
     """Percent of characters wrong in Chinese, and of words otherwise."""
-    return 100 * jiwer.wer(*([units(text, language) for text in texts] for texts in (references, transcripts)))
+    return 100 * jiwer.wer(
+        *([units(text, language) for text in texts] for texts in (references, transcripts))
+    )
 
 
 def units(text: str, language: str | None = "en") -> str:
     """The scored units of `text`, with spaces between them."""
     english, simplified = _normalizers()
-    return " ".join(re.findall(r"\w", simplified.convert(text).lower())) if language == "zh" else english(text)
+    return (
+        " ".join(re.findall(r"\w", simplified.convert(text).lower())) if language == "zh" else english(text)
+    )
 
 
 @cache

@@ -54,7 +54,10 @@ def transcribe(
                 chunks = _with_progress(audio.chunks(), path.name, audio.duration_ms)
                 events = run_session(chunks, request, library, load_engine(), settings.worker_count)
                 transcript = FileTranscript(audio.damage)
-                _write(transcript.render(transcript.finals(events), format, str(path)), target)
+                parts = transcript.render(transcript.finals(events), format, str(path))
+                if format == "text" and target is None and len(files) > 1:
+                    parts = (f"{path}: {line}" for line in parts)
+                _write(parts, target)
             for damage in audio.damage:
                 print_warning(f"{path}: {damage}")
         except AuricleError as error:

@@ -16,7 +16,9 @@ async def speak(session: Session, file: wave.Wave_read) -> None:
 
 async def main(path: str, url: str = "http://127.0.0.1:8000") -> None:
     with wave.open(path) as file:
-        contract = Contract(codec="pcm_s16le", sample_rate_hz=file.getframerate(), channels=file.getnchannels())
+        contract = Contract(
+            codec="pcm_s16le", sample_rate_hz=file.getframerate(), channels=file.getnchannels()
+        )
         async with connect(url, contract) as session, asyncio.TaskGroup() as tasks:
             tasks.create_task(speak(session, file))
             async for event in session:

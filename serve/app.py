@@ -19,13 +19,14 @@ from ..speech.errors import AuricleError
 from ..speech.gate.policy import Policy
 from ..speech.profiles import Library
 from ..speech.settings import Settings
-from . import commits, native_http, native_socket, operations, voice
+from . import commits, native_http, native_socket, operations
 from .access import AccessControl
 from .deepgram import listen as deepgram
 from .errors import error_response
 from .openai import realtime, uploads
 from .phone import audiosocket, calls, twilio
 from .transport import Backend
+from .voice import chat
 from .voice.voice import Voice
 
 APP_NAME = "auricle"
@@ -47,7 +48,7 @@ def build_api(backend: Backend) -> FastAPI:
         twilio,
         calls,
         commits,
-        voice,
+        chat,
         operations,
     ):
         api.include_router(adapter.router)

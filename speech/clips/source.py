@@ -4,7 +4,6 @@ import asyncio
 import inspect
 import pkgutil
 import re
-import sys
 from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import aclosing
 from importlib.util import find_spec
@@ -14,6 +13,7 @@ import numpy as np
 import soxr
 
 from ..errors import AuricleError
+from ..plugins import search_working_directory
 from .clip import Clip, bad_clip, check_length, to_pcm
 from .library import ClipLibrary
 from .speech import Conversation, Speech
@@ -24,12 +24,13 @@ READ_AHEAD = 64  # Pieces. The limit on a reply's length bounds their size.
 
 def find_source(path: str) -> None:
     """Runs none of the user's code, which may load a model."""
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.insert(0, here)
+    search_working_directory()
     if not re.fullmatch(r"\w+(\.\w+)*:[\w.]+", path):
         raise AuricleError("bad_settings", f"The voice source {path} is not like package.module:function.")
     if find_spec(package := re.split("[.:]", path)[0]) is None:
-        raise AuricleError("bad_settings", f"The voice source {package} is not installed, nor in {here}.")
+        raise AuricleError(
+            "bad_settings", f"The voice source {package} is not installed, nor in {Path.cwd()}."
+        )
 
 
 def import_source(path: str) -> Source:

@@ -6,6 +6,7 @@ from contextlib import aclosing, closing, suppress
 from functools import partial
 
 from ..errors import AuricleError
+from ..events import Held
 from ..settings import Settings
 from .clip import Clip
 from .library import ClipLibrary
@@ -44,6 +45,8 @@ class Speaker:
             self.open_replies -= 1
 
     def _recorded(self, conversation: Conversation) -> Clip | None:
+        if isinstance(conversation.decision, Held):  # A rule would answer as if the words were certain.
+            return None
         if named := self.clips.get(conversation.voice or ""):
             return named
         if not conversation.verbatim:

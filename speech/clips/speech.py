@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..engines import Word
+from ..events import Decision
 
 SAMPLE_BYTES = 2
 
@@ -23,7 +24,7 @@ class Conversation:
     messages: list[dict[str, Any]]
     """As in OpenAI's chat API."""
     voice: str | None = None
-    decision: Any = None
+    decision: Decision | None = None
     """The gate's record of the last message, when a live call asks."""
 
     @property

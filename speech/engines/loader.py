@@ -12,6 +12,7 @@ from typing import Literal
 import numpy as np
 
 from ..errors import AuricleError
+from ..plugins import search_working_directory
 from .interface import Engine, EngineOptions, Request
 from .whisper import models
 
@@ -77,6 +78,8 @@ def load_engine(
     """Returns only after a real inference, because CUDA's libraries are not opened before the first one."""
     choice = choose(engine, model, device)
     prepare(choice, cache_dir)
+    if choice.engine not in BUILT_IN:
+        search_working_directory()
     with _explained(f"The engine {choice.engine} could not be imported", "unknown_engine"):
         construct = pkgutil.resolve_name(BUILT_IN.get(choice.engine, choice.engine))
     with _explained(f"{choice.engine} could not run {choice.model} on {choice.device}", "engine_failed"):

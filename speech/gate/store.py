@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sql
 from sqlalchemy.exc import IntegrityError, SQLAlchemyError
@@ -132,7 +133,7 @@ _SQLITE_SETUP = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure
 
 
 def _outcome(hold: Held, confirmed: bool, now_ms: int) -> Decision:
-    fields = hold.model_dump(exclude={"type", "verdict", "reasons", "expires_at_ms"}) | {
+    fields: dict[str, Any] = hold.model_dump(exclude={"type", "verdict", "reasons", "expires_at_ms"}) | {
         "decided_at_ms": now_ms
     }
     if now_ms >= hold.expires_at_ms:

@@ -56,7 +56,7 @@ class Track:
 
     def progress(self, also_needed: Iterable[int]) -> Progress:
         received, needed = self._sequencer.next_sequence, self._timeline.frame_at(self._needed_from_ms)
-        safe = min([received, *also_needed, *([] if needed is None else [needed])])
+        safe = min(received, received if needed is None else needed, *also_needed)
         return Progress(received=received, safe_to_discard=safe)
 
     @property

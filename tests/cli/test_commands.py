@@ -30,7 +30,9 @@ def lines(run):
 def test_transcribe_names_a_bad_file_and_goes_on_with_the_rest(tmp_path):
     (notes := tmp_path / "[notes].mp3").write_text("Not audio.")
     run = auricle("transcribe", WEATHER, notes, tmp_path / "absent.wav", DELIVERY)
-    assert (run.returncode, lines(run)) == (1, said("weather", "delivery"))
+    names, texts = zip(*(line.split(": ") for line in run.stdout.splitlines()), strict=True)
+    assert (run.returncode, names) == (1, (str(WEATHER), str(DELIVERY)))
+    assert [*map(units, texts)] == said("weather", "delivery")
     assert (
         "[notes].mp3: This is not an audio" in run.stderr and "absent.wav: The file cannot be" in run.stderr
     )

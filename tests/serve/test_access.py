@@ -55,7 +55,7 @@ async def test_a_listed_page_can_give_the_key_as_a_subprotocol(server):
 async def test_without_a_key_only_local_programs_and_our_own_pages_get_in(headers, status):
     transport = httpx.ASGITransport(AccessControl(PlainTextResponse("in"), Settings()))
     async with httpx.AsyncClient(transport=transport) as client:
-        assert (await client.get("http://localhost/", headers=headers)).status_code == status
+        assert (await client.get("http://localhost/v1/profiles", headers=headers)).status_code == status
 
 
 @pytest.mark.parametrize(("path", "admitted"), [("/v1/commits", "agent"), ("/v1/sessions", "caller")])

@@ -8,8 +8,10 @@ from auricle.speech.clips import Clip, Conversation, pause
 from auricle.speech.clips.source import READ_AHEAD, import_source
 from auricle.speech.clips.speaker import Speaker
 from auricle.speech.errors import AuricleError
+from auricle.speech.events import Held
 from auricle.speech.settings import Settings
 from tests.speech.clips.making import library, tone
+from tests.stores import decision
 
 TEXTS = {"hello": "Hello.", "bye": "Bye.", "hm": "Hm.", "wait": "One moment.", "sorry": "Sorry."}
 ROLES = {"default": "hello", "fallback": "sorry", "fillers": ["hm", "wait"]}
@@ -161,3 +163,8 @@ def test_a_source_is_imported_from_the_working_directory(tmp_path, monkeypatch):
     for path, fault in faults.items():
         with pytest.raises(AuricleError, match=fault):
             import_source(path)
+
+
+async def test_no_rule_answers_a_held_final():
+    held = Conversation(asking("Goodbye").messages, decision=decision("a", Held))
+    assert await texts(speaker(echo), held) == ["Goodbye"]
