@@ -90,7 +90,7 @@ class Expect(OnTrack):
     type: Literal["turn.expect"] = "turn.expect"
     kind: Literal["digits", "yes_no", "words"] | None
     words: tuple[Annotated[str, StringConstraints(min_length=1, max_length=60)], ...] = Field(
-        (), max_length=50
+        default=(), max_length=50
     )
 
     @model_validator(mode="after")

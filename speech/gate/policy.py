@@ -36,7 +36,7 @@ class Policy(Profile):
     time_zone: ZoneInfo | None = None
     """For dates such as "tomorrow". None is the server's."""
     terms: tuple[Annotated[str, StringConstraints(min_length=1, max_length=100)], ...] = Field(
-        (), max_length=1_000
+        default=(), max_length=1_000
     )
     entities: dict[EntityKind, Confidence | Literal["confirm"]] = Field(default_factory=dict)
     """The confidence that each kind needs, where it differs from the default."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sql
+from sqlalchemy.event import listen
 from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 
 from ..errors import AuricleError
@@ -49,7 +50,7 @@ class CommitStore:
                 address = address.set(drivername="postgresql+psycopg")
             self._engine = sql.create_engine(address, pool_pre_ping=True, hide_parameters=True)
             if self._engine.name == "sqlite":
-                sql.event.listen(self._engine, "connect", lambda raw, _: raw.executescript(_SQLITE_SETUP))
+                listen(self._engine, "connect", lambda raw, _: raw.executescript(_SQLITE_SETUP))
             _schema.create_all(self._engine)
         found = self.counter("format", FORMAT)
         if found != FORMAT:
