@@ -17,7 +17,7 @@ from tests.recordings import spoken
 
 
 async def test_a_connection_cut_at_random_moments_loses_no_word_and_doubles_no_final(server):
-    script, random = ["story", "weather", "seven", "delivery"], Random(0)
+    script, random = ["story", "weather", "yes", "delivery"], Random(0)
     async with Relay(server.port) as relay:
         caller = asyncio.create_task(call(relay.url, *(p for name in script for p in (name, 1)), speed=1.5))
         while not (await asyncio.wait([caller], timeout=random.uniform(0.3, 1.5)))[0]:

@@ -88,7 +88,7 @@ async def test_partials_turn_into_a_final_with_its_latency_using_only_the_keyboa
 
 
 async def test_settings_change_while_running_and_a_turn_ends_by_hand(page, server, say):
-    say(0.3, "seven")
+    say(0.3, "weather")
     await unlock(page, server.url)
     await page.get_by_label("VAD profile").select_option("manual-v1")
     await press(page, "Start listening")
@@ -98,7 +98,7 @@ async def test_settings_change_while_running_and_a_turn_ends_by_hand(page, serve
     await page.get_by_label("VAD profile").select_option("dictation-v1")
     await page.get_by_label("Language").select_option("Chinese (繁體)")
     await expect(page.locator("li").last).to_contain_text("Now on dictation-v1 and balanced-v1+")
-    assert await finals(page) == script("seven")
+    assert await finals(page) == script("weather")
 
 
 async def test_a_dropped_file_is_heard_to_its_last_word_on_a_phone(page, server):

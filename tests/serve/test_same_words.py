@@ -8,7 +8,7 @@ from tests.driver import said
 from tests.encoding import encode_file, encode_raw
 from tests.recordings import scene
 
-SCRIPT = ("weather", "seven", "story")
+SCRIPT = ("weather", "delivery", "story")
 
 
 async def test_one_recording_gives_the_same_words_through_every_interface(server):
