@@ -55,7 +55,8 @@ class WarmPool:
             ray.kill(actor)
 
     def _grow(self) -> None:
-        for _ in range(self._spare + self._waiters - len(self._idle) - len(self._starting)):
+        # Spares would slow the start of the actors that callers are waiting for, so they come afterwards.
+        for _ in range((self._waiters or self._spare) - len(self._idle) - len(self._starting)):
             self._starting.add(asyncio.create_task(self._add()))
 
     async def _add(self) -> None:

@@ -101,6 +101,7 @@ def open_socket(
     server: Server, path: str, headers: Mapping[str, str] | None = None, **options: Any
 ) -> connect:
     headers = server.authorization if headers is None else headers
+    options.setdefault("open_timeout", 60)  # The server may have to start an actor first.
     return connect(
         server.url.replace("http", "ws") + path, additional_headers=headers, compression=None, **options
     )

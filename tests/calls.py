@@ -34,7 +34,7 @@ async def call(url, *parts, speed=0, **options):
 
 
 def socket(server, path="/v1/sessions", **options):
-    options = {"additional_headers": AUTHORIZED, "compression": None} | options
+    options = {"additional_headers": AUTHORIZED, "compression": None, "open_timeout": 60} | options
     return connect_socket(server.url.replace("http", "ws") + path, **options)
 
 
