@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, Setting
 
 from .engines import Engine
 from .engines.loader import load_engine
+from .errors import AuricleError
 from .models import explained, read_toml
 from .profiles import Library
 
@@ -30,6 +31,8 @@ class Settings(BaseSettings):
     allowed_origins: Annotated[tuple[str, ...], NoDecode] = ()
 
     model: str | None = None
+    models: dict[str, str] = Field(default_factory=dict)
+    smart_turn: str | None = None
     engine: str = "auto"
     device: Literal["auto", "cpu", "cuda"] = "auto"
     workers: int | None = Field(default=None, ge=1)
@@ -110,6 +113,14 @@ class Settings(BaseSettings):
     @property
     def worker_count(self) -> int:
         return self.workers or min(max(_cores() // (self.threads or 1), 1), MAX_DEFAULT_WORKERS)
+
+    def with_model(self, name: str | None) -> "Settings":
+        """The settings of the engine that a transcription profile's `model` stands for."""
+        if name is None:
+            return self
+        if name not in self.models:
+            raise AuricleError("unknown_model", f"The setting `models` has no model named {name!r}.")
+        return self.model_copy(update={"model": self.models[name]})
 
     def load_engine(self) -> Engine:
         threads = self.threads or min(max(_cores() // self.worker_count, 1), 4)

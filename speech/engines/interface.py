@@ -44,6 +44,11 @@ class Capabilities:
     """Whether `Request.expect` has an effect."""
     alignment: bool = False
     """Whether it can time `Request.known_text`."""
+    turn_model: bool = False
+    """Whether `Request.judge_turn` has an effect."""
+    model: str = ""
+    model_sha256: str | None = None
+    """Of the weights that the model came with. Bundles record it."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,8 @@ class Request:
     expect: Expectation | None = None
     known_text: str | None = None
     """If given, nothing is recognized: the transcript is this text, with the times of its words."""
+    judge_turn: bool = False
+    """Asks for `Transcript.completeness`."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +109,8 @@ class Transcript:
     confidence: float | None = None
     words: tuple[Word, ...] | None = None
     speaker: str | None = None
+    completeness: float | None = None
+    """The probability that the speaker has finished."""
 
 
 class Engine(Protocol):

@@ -41,6 +41,8 @@ class Profiles:
             raise AuricleError("unsupported", f"The model has no language {min(unknown)!r}. It has: {known}.")
         if (wanted.prompt or wanted.hotwords) and not engine.prompts:
             raise AuricleError("unsupported", "The engine takes no prompt or hotwords.")
+        if self.vad.judges_audio and not engine.turn_model:
+            raise AuricleError("unsupported", "Smart Turn is not loaded: set AURICLE_SMART_TURN.")
         if (wanted.beam_size or 1) > 1 and not engine.beam_search:
             raise AuricleError("unsupported", "The engine has no beam search.")
 

@@ -66,14 +66,22 @@ class VadProfile(Profile):
     silence_ms: int = Field(default=500, ge=0, le=10_000)
     eagerness: Eagerness | None = None
     """If set, the early transcript decides the wait: short after a complete sentence, long otherwise."""
+    turn_model: Literal["words", "smart-turn"] = "words"
+    """What judges that, if `eagerness` is set."""
     max_segment_ms: int = Field(default=28_000, ge=3_000, le=120_000)
     idle_timeout_ms: int = Field(default=1_000, ge=100, le=60_000)
+
+    @property
+    def judges_audio(self) -> bool:
+        return self.eagerness is not None and self.turn_model == "smart-turn"
 
 
 class TranscriptionProfile(Profile):
     LABEL = "transcription profile"
 
     kind: Literal["transcription"] = "transcription"
+    model: str | None = Field(default=None, max_length=100)
+    """One of the names in the server's `models`. None is its default model."""
     languages: tuple[Annotated[str, StringConstraints(to_lower=True, max_length=20)], ...] = Field(
         default=DEFAULT_LANGUAGES, max_length=100
     )

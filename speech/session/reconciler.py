@@ -245,6 +245,7 @@ class Reconciler:
             draft=segment.draft,
             expect=segment.expect,
             voice_probability=segment.turn.voice_probability,
+            judge_turn=job_class == "early" and segment.profiles.vad.judges_audio,
         )
         job_id = f"{request.utterance_id}:{next(self._job_numbers)}"
         job = Job(job_id, job_class, request, PARTIAL_EXPIRES_MS if partial else None)

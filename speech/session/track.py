@@ -184,7 +184,7 @@ class Track:
             self.reconciler.on_signal(signal)
         eagerness, segment = self._context.profiles.vad.eagerness, self.reconciler.open_segment
         if eagerness and segment and (segment.final_job or segment.transcript):
-            wait_ms = silence_wait_ms(eagerness, segment.transcript and segment.transcript.text)
+            wait_ms = silence_wait_ms(eagerness, segment.transcript, segment.expect)
             for signal in self.detector.wait_for(wait_ms):
                 self.reconciler.on_signal(signal)
 

@@ -3,6 +3,8 @@
 import re
 from typing import Literal, NamedTuple
 
+from ..engines import Expectation, Transcript
+
 Eagerness = Literal["low", "medium", "high"]
 
 
@@ -34,8 +36,8 @@ def is_complete(text: str) -> bool:
     return not (text.endswith(_TRAILS_OFF) or _LEADS_ON.search(text[-40:]))
 
 
-def silence_wait_ms(eagerness: Eagerness, early_text: str | None) -> int:
-    if early_text is None:
+def silence_wait_ms(eagerness: Eagerness, early: Transcript | None, expect: Expectation | None) -> int:
+    if early is None:
         return UNKNOWN_MS
     waits = WAITS[eagerness]
-    return waits.complete_ms if is_complete(early_text) else waits.unfinished_ms
+    return waits.complete_ms if is_complete(early.text) else waits.unfinished_ms

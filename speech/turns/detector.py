@@ -77,6 +77,10 @@ class TurnDetector:
         windows = -(-wait // WINDOW_MS)
         return self._ms(self._speech_end + windows * self._window - self._received)
 
+    def start_at(self, start_ms: float, floor_ms: int) -> None:
+        """For a stream taken up at `start_ms`, whose audio before `floor_ms` belongs to an earlier turn."""
+        self._origin, self._floor = self._samples(start_ms), self._samples(floor_ms)
+
     def configure(self, profile: VadProfile) -> None:
         if (profile.weights, profile.weights_sha256) != (self._profile.weights, self._profile.weights_sha256):
             self._silero = Silero(profile.weights, profile.weights_sha256)
