@@ -29,7 +29,7 @@ _NOTHING = Transcript("", words=())
 
 
 class WhisperEngine:
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, model: str, model_sha256: str) -> None:
         self._backend = backend
         self._languages = frozenset(backend.vocabulary.languages)
         self.capabilities = Capabilities(
@@ -40,6 +40,8 @@ class WhisperEngine:
             word_timestamps=True,
             expectations=True,
             alignment=True,
+            model=model,
+            model_sha256=model_sha256,
         )
 
     def transcribe(self, request: Request) -> Transcript:

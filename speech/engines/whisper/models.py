@@ -6,14 +6,16 @@ The hub client and the converters are slow to import, so only a model that is no
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from ...errors import AuricleError
 from ..cache import build_once
 
-CONVERTER_VERSION = 4
+CONVERTER_VERSION = 5
 """Raise it when either converter's output changes."""
 
+_DIGEST_FILE = "source.sha256"
 _SHORT_NAME = re.compile(r"(tiny|base|small|medium)(\.en)?|large(-v2|-v3|-v3-turbo)?")
 
 
@@ -52,7 +54,9 @@ def onnx_folder(model: str, cache_dir: Path) -> Path:
         from .checkpoint import Checkpoint
         from .onnx_engine.convert import convert
 
-        convert(Checkpoint(_source(model)), target)
+        source = _source(model)
+        convert(Checkpoint(source), target)
+        _store_digest(source.glob("model*.safetensors"), target)
 
     return build_once(_cached(model, "onnx", cache_dir), build)
 
@@ -62,12 +66,28 @@ def ct2_folder(model: str, cache_dir: Path) -> Path:
         from .checkpoint import Checkpoint
         from .ct2_engine.convert import adopt, convert
 
+        source = _source(model)
         if is_ctranslate2(model):
-            adopt(_source(model), target)
+            adopt(source, target)
+            _store_digest([source / "model.bin"], target)
         else:
-            convert(Checkpoint(_source(model)), target)
+            convert(Checkpoint(source), target)
+            _store_digest(source.glob("model*.safetensors"), target)
 
     return build_once(_cached(model, "ct2", cache_dir), build)
+
+
+def source_digest(folder: Path) -> str:
+    """The SHA-256 of the weights that `folder` was converted from: of their shards joined in order."""
+    return (folder / _DIGEST_FILE).read_text()
+
+
+def _store_digest(weights: Iterable[Path], folder: Path) -> None:
+    digest = hashlib.sha256()
+    for path in sorted(weights):
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    (folder / _DIGEST_FILE).write_text(digest.hexdigest())
 
 
 def _source(model: str) -> Path:

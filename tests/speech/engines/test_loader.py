@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import shutil
@@ -125,6 +126,13 @@ def test_a_ctranslate2_folder_selects_its_engine(tmp_path, model_cache):
     assert hears_the_weather(load_engine(model=str(folder), device="cpu", cache_dir=tmp_path))
     with pytest.raises(AuricleError, match="needs the faster-whisper engine"):
         load_engine(engine="onnx", model=str(folder), cache_dir=tmp_path)
+
+
+def test_the_capabilities_name_the_model_and_hash_its_source_weights(engine):
+    model = engine.capabilities.model
+    assert model in (TINY, "openai/whisper-base")
+    weights = hub.file(model, "model.safetensors").read_bytes()
+    assert engine.capabilities.model_sha256 == hashlib.sha256(weights).hexdigest()
 
 
 def test_a_changed_folder_is_converted_again(tmp_path):

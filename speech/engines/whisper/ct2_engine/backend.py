@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import ctranslate2
@@ -11,18 +12,18 @@ from ...interface import Audio, EngineOptions
 from ..backend import CONTEXT_TOKENS, Alignment, Decoding, Opening
 from ..engine import WhisperEngine
 from ..features import WINDOW_POSITIONS, LogMel, mel_filters, positions_of
-from ..models import ct2_folder
+from ..models import ct2_folder, source_digest
 from ..vocabulary import Vocabulary
 
 
 class FasterWhisperEngine(WhisperEngine):
     def __init__(self, options: EngineOptions) -> None:
-        super().__init__(Ct2Backend(options))
+        folder = ct2_folder(options.model, options.cache_dir)
+        super().__init__(Ct2Backend(folder, options), options.model, source_digest(folder))
 
 
 class Ct2Backend:
-    def __init__(self, options: EngineOptions) -> None:
-        folder = ct2_folder(options.model, options.cache_dir)
+    def __init__(self, folder: Path, options: EngineOptions) -> None:
         library: Any = ctranslate2  # Its compiled classes have no type stubs.
         wanted = "float16" if options.device == "cuda" else "int8"
         self.model = library.models.Whisper(

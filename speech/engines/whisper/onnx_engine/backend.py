@@ -13,7 +13,7 @@ from ...interface import Audio, EngineOptions
 from ..backend import Alignment, Decoding, Opening
 from ..engine import WhisperEngine
 from ..features import WINDOW_POSITIONS, LogMel, positions_of
-from ..models import onnx_folder
+from ..models import onnx_folder, source_digest
 from ..vocabulary import Vocabulary
 from .alignment import boundaries
 from .search import Hypothesis, search
@@ -23,7 +23,8 @@ from .window import window
 
 class OnnxEngine(WhisperEngine):
     def __init__(self, options: EngineOptions) -> None:
-        super().__init__(OnnxBackend(onnx_folder(options.model, options.cache_dir), options.threads))
+        folder = onnx_folder(options.model, options.cache_dir)
+        super().__init__(OnnxBackend(folder, options.threads), options.model, source_digest(folder))
 
 
 class OnnxBackend:
