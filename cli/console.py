@@ -1,9 +1,8 @@
-"""Messages go to stderr, so that stdout holds only results."""
+"""Errors and warnings, as the commands print them."""
 
-from rich.console import Console
 from rich.text import Text
 
-stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+from ..cluster.terminal import stderr
 
 
 def print_error(message: str) -> None:

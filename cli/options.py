@@ -11,6 +11,9 @@ Model = Annotated[
 ]
 Engine = Annotated[str | None, Option(help="onnx, faster-whisper or package.module:Class.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"] | None, Option()]
+Address = Annotated[
+    str | None, Option(help="Run on this Ray cluster: auto, or its head's host:port. See docs/batch.md.")
+]
 ProfilesDir = Annotated[Path | None, Option(help="A folder of your own profiles.")]
 VadProfile = Annotated[str | None, Option(help="See `auricle profiles`.")]
 TranscriptionProfile = Annotated[str | None, Option(help="See `auricle profiles`.")]
