@@ -1,0 +1,1 @@
+"""Measuring the pipeline on labelled recordings, comparing profiles and tuning them."""

@@ -1,0 +1,82 @@
+"""Texts made comparable, and the errors between them. Chinese counts by character, other scripts by word."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import groupby
+
+import jiwer
+from cn2an import an2cn
+from whisper_normalizer.basic import BasicTextNormalizer
+from whisper_normalizer.english import EnglishTextNormalizer
+
+from ..entities.numerals import numerals
+from ..entities.scanning import folded
+
+_HAN = "[\u3007\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f]"
+_FIGURES = r"(?<![\d.,])\d+(?:[.,]\d+)*+[%％]?"
+_HAN_WITH_FIGURES = re.compile(rf"((?:{_FIGURES})?{_HAN}+(?:{_FIGURES})?)")
+_DIGIT_BY_DIGIT = re.compile(r"0\d+|\d{7,}(?<!0000)|[\d.]{17,}")
+
+
+def units(text: str, language: str | None = "en") -> str:
+    """The scored units of `text`, with spaces between them. Case, punctuation and spelling are evened out."""
+    if language != "zh" and not has_chinese(text):
+        return " ".join(_words(text, language))
+    scored: list[str] = []
+    for chinese, pieces in groupby(_HAN_WITH_FIGURES.split(text), _is_chinese):
+        stretch = "".join(pieces)
+        scored += _characters(stretch) if chinese else _words(stretch, language)
+    return " ".join(scored)
+
+
+def error_rate(references: Sequence[str], transcripts: Sequence[str], language: str | None) -> float:
+    """Percent of units wrong."""
+    return 100 * jiwer.wer(
+        *([units(text, language) for text in texts] for texts in (references, transcripts))
+    )
+
+
+def difference(said: str, heard: str) -> Iterator[tuple[str, list[str], list[str]]]:
+    """For two strings of units: each stretch that is `equal`, or a `substitute`, `delete` or `insert`."""
+    aligned = jiwer.process_words(said, heard)
+    for chunk in aligned.alignments[0]:
+        yield (
+            chunk.type,
+            aligned.references[0][chunk.ref_start_idx : chunk.ref_end_idx],
+            aligned.hypotheses[0][chunk.hyp_start_idx : chunk.hyp_end_idx],
+        )
+
+
+def errors(said: str, heard: str) -> int:
+    """The edit distance between two strings of units."""
+    return sum(max(len(old), len(new)) for kind, old, new in difference(said, heard) if kind != "equal")
+
+
+def has_chinese(text: str) -> bool:
+    return re.search(_HAN, text) is not None
+
+
+def _is_chinese(piece: str) -> bool:
+    """Figures with no word beside them are read in Chinese too."""
+    return has_chinese(piece) or not any(map(str.isalpha, piece))
+
+
+def _characters(text: str) -> list[str]:
+    """Each number is spelt anew from its value, so 2500, 两千五 and 二千五百 come out alike."""
+    text = re.sub(rf"({_FIGURES})(?<=%)", lambda match: f"百分之{match[1][:-1]}", folded(text))
+    spelt, at = "", 0
+    for numeral in numerals(text):
+        is_year = len(numeral.value) == 4 and text[numeral.end :].lstrip().startswith("年")
+        mode = "direct" if is_year or _DIGIT_BY_DIGIT.fullmatch(numeral.value) else "low"
+        spelt, at = spelt + text[at : numeral.start] + an2cn(numeral.value, mode), numeral.end
+    return re.findall(r"[^\W_]", spelt + text[at:])
+
+
+def _words(text: str, language: str | None) -> list[str]:
+    return _normalizer(language in ("en", "zh", None))(text).split()
+
+
+@cache
+def _normalizer(english: bool) -> EnglishTextNormalizer | BasicTextNormalizer:
+    return EnglishTextNormalizer() if english else BasicTextNormalizer()
