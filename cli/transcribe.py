@@ -1,4 +1,3 @@
-import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -6,9 +5,12 @@ from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
+from ..cluster.terminal import progress_bar
 from ..speech.errors import AuricleError
 from . import options
-from .console import print_error, print_warning, stderr
+from .console import print_error, print_warning
+
+FILE_ERRORS = {"not_audio", "bad_samples", "recognition_failed", "item_failed", "not_shared", "worker_died"}
 
 
 def transcribe(
@@ -28,44 +30,58 @@ def transcribe(
     vad_profile: options.VadProfile = "recording-v1",
     transcription_profile: options.TranscriptionProfile = "recording-v1",
     profiles_dir: options.ProfilesDir = None,
+    address: options.Address = None,
     config: options.Config = None,
 ) -> None:
     """Transcribe recordings, without a server."""
-    from ..speech.files.offline import run_session
+    from ..cluster.batch import run_batch
     from ..speech.files.reader import open_audio
-    from ..speech.files.transcript import FileTranscript
-    from ..speech.messages import Open
+    from ..speech.files.recipe import Recipe
     from ..speech.profiles import transcription_changes
     from ..speech.settings import Settings
 
     settings = Settings.load(config, model=model, engine=engine, device=device, profiles_dir=profiles_dir)
     library = settings.load_profiles()
-    load_engine = cache(settings.load_engine)  # A mistyped file name should not wait for a download.
-    targets = _targets(files, output_dir, format)
-    profiles = {"vad_profile": vad_profile, "transcription_profile": transcription_profile}
     changes = transcription_changes(language, prompt, hotwords)
-    if format == "text":
-        changes["word_timestamps"] = False
-    failed = False
-    for path, target in zip(files, targets, strict=True):
-        try:
-            with open_audio(path) as audio:
-                request = Open(contract=audio.contract.model_copy(update=profiles), transcription=changes)
-                chunks = _with_progress(audio.chunks(), path.name, audio.duration_ms)
-                events = run_session(chunks, request, library, load_engine(), settings.worker_count)
-                transcript = FileTranscript(audio.damage)
-                parts = transcript.render(transcript.finals(events), format, str(path))
-                if format == "text" and target is None and len(files) > 1:
-                    parts = (f"{path}: {line}" for line in parts)
-                _write(parts, target)
-            for damage in audio.damage:
-                print_warning(f"{path}: {damage}")
-        except AuricleError as error:
-            if error.code not in ("not_audio", "bad_samples", "recognition_failed"):
-                raise  # The next file would fare no better.
-            print_error(f"{path}: {error}")
-            failed = True
-    raise Exit(int(failed))
+    profile = library.pair(vad_profile, transcription_profile, 0).transcription.derive(changes)
+    settings = settings.with_model(profile.model)
+    recipe = Recipe(library, vad_profile, transcription_profile, changes, format)
+    targets = dict(zip(files, _targets(files, output_dir, format), strict=True))
+    failed = []
+
+    def deliver(path: Path, parts: Iterable[str], damage: list[str]) -> None:
+        if format == "text" and output_dir is None and len(files) > 1:
+            parts = (f"{path}: {line}" for line in parts)
+        _write(parts, targets[path])
+        for note in damage:
+            print_warning(f"{path}: {note}")
+
+    def report(path: Path, error: AuricleError) -> None:
+        if error.code not in FILE_ERRORS:
+            raise error  # The next file would fare no better.
+        print_error(f"{path}: {error}")
+        failed.append(path)
+
+    if address is None:
+        load_engine = cache(settings.load_engine)  # A mistyped file name should not wait for a download.
+        for path in files:
+            try:
+                with open_audio(path) as audio:
+                    chunks = _with_progress(audio.chunks(), path.name, audio.duration_ms)
+                    parts = recipe.stream(audio, chunks, str(path), load_engine(), settings.worker_count)
+                    deliver(path, parts, audio.damage)
+            except AuricleError as error:
+                report(path, error)
+    else:
+        named = [(str(path), path) for path in files]
+        for (_, path), outcome in run_batch(
+            recipe.whole, named, settings, address=address, label="Transcribing"
+        ):
+            if isinstance(outcome, AuricleError):
+                report(path, outcome)
+            else:
+                deliver(path, *outcome)
+    raise Exit(int(bool(failed)))
 
 
 def _targets(files: list[Path], folder: Path | None, format: str) -> list[Path | None]:
@@ -102,14 +118,7 @@ def _write(parts: Iterable[str], target: Path | None) -> None:
 def _with_progress(
     chunks: Iterable[tuple[float, bytes]], name: str, total_ms: float | None
 ) -> Iterator[tuple[float, bytes]]:
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    shown = stderr.is_terminal
-    with Progress(
-        console=stderr, transient=True, disable=not shown, redirect_stdout=sys.stdout.isatty()
-    ) as bar:
-        task = bar.add_task(escape(name), total=total_ms)
+    with progress_bar(name, total_ms) as show:
         for chunk in chunks:
-            bar.update(task, completed=chunk[0])
+            show(chunk[0])
             yield chunk

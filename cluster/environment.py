@@ -5,16 +5,19 @@ import socket
 from importlib.util import find_spec
 from pathlib import Path
 
+CLIENT_ENVIRONMENT = {  # These suit someone else's cluster too.
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # Or `uv run` ships the working directory to each worker.
+    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
+}
+
 
 def ray_environment(private_dir: Path) -> dict[str, str]:
-    environment = {
+    environment = CLIENT_ENVIRONMENT | {
         "PYTHONWARNINGS": "ignore::DeprecationWarning",  # Ray's workers warn about Ray's own calls.
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On every platform, this keeps Ray's ports on loopback.
-        "RAY_USAGE_STATS_ENABLED": "0",
-        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # Or `uv run` ships the working directory to each worker.
-        "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
         "RAY_task_events_report_interval_ms": "0",  # Only the dashboard reads them.
         # Our handlers never block, so they and Serve's routers can share one event loop.
         "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",

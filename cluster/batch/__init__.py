@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from ...speech.errors import AuricleError
 from ...speech.settings import Settings
 from .local import run_on_threads
+from .remote import run_on_cluster
 from .work import Item, Result, Work
 
 
@@ -21,9 +22,12 @@ def run_batch(
 
     The work, the items and the results must be picklable. Name an item's files by `Path`s, at any depth
     in it: a cluster gets those made absolute, and does an item again if one of them has changed.
+    Read the iterator to its end: until then, a cluster's results are kept for resuming.
     """
     if not (items := list(items)):
         return
-    if address is not None:
-        raise AuricleError("bad_settings", "--address is not available yet.")
-    yield from zip(items, run_on_threads(work, items, settings, label, needs_engine), strict=True)
+    if address is None:
+        outcomes = run_on_threads(work, items, settings, label, needs_engine)
+    else:
+        outcomes = run_on_cluster(work, items, settings, label, needs_engine, address)
+    yield from zip(items, outcomes, strict=True)

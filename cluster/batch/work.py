@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
-from ...speech.engines import Engine
 from ...speech.errors import AuricleError
 
 Item = TypeVar("Item")
@@ -12,7 +11,7 @@ Work: TypeAlias = Callable[[Item, Any], Result]
 """Called with an item and the engine, which is None for work that needs none."""
 
 
-def attempt(work: Work[Item, Result], item: Item, engine: Engine | None) -> Result | AuricleError:
+def attempt(work: Work[Item, Result], item: Item, engine: Any) -> Result | AuricleError:
     """Whatever the work raises fails this item alone."""
     try:
         return work(item, engine)

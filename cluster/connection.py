@@ -1,0 +1,46 @@
+"""Joining a Ray cluster that someone else runs."""
+
+import logging
+import os
+import socket
+from urllib.parse import urlsplit
+
+from ..speech.errors import AuricleError
+from .environment import CLIENT_ENVIRONMENT
+
+CONNECT_S = 10
+
+
+def connect(address: str) -> None:
+    """For the rest of this process. `address` is auto, or the head's host:port."""
+    if address != "auto":
+        _check_reachable(address)
+    os.environ.update(CLIENT_ENVIRONMENT | dict(os.environ))
+    import ray
+    from ray._private import worker
+    from ray.exceptions import RayError
+
+    # Ray has no switch for this: it prints each worker's death on stdout, among our results.
+    worker.print_to_stdstream = lambda *_, **__: None
+    try:
+        ray.init(address, ignore_reinit_error=True, log_to_driver=False, logging_level=logging.CRITICAL)
+    except (OSError, RuntimeError, ValueError, RayError) as error:
+        raise AuricleError("cluster_failed", f"The Ray cluster {address} cannot be joined: {error}") from None
+
+
+def _check_reachable(address: str) -> None:
+    """Ray would retry a mistyped address for minutes."""
+    try:
+        target = urlsplit(f"//{address}")
+        if target.path or not (target.hostname and target.port):
+            raise ValueError(address)
+        socket.create_connection((target.hostname, target.port), CONNECT_S).close()
+    except ValueError:
+        raise AuricleError(
+            "bad_settings",
+            f"--address must be auto or the head's host:port, such as 10.0.0.5:6379, not {address!r}. "
+            "From outside a cluster, use `ray job submit`.",
+        ) from None
+    except OSError as error:
+        cause = error.strerror or error
+        raise AuricleError("cluster_failed", f"No Ray cluster answers at {address}: {cause}.") from None
