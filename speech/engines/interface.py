@@ -86,7 +86,7 @@ class Request:
     known_text: str | None = None
     """If given, nothing is recognized: the transcript is this text, with the times of its words."""
     judge_turn: bool = False
-    """Asks for `Transcript.completeness`."""
+    """Asks that a turn model weigh in on `Transcript.completeness`."""
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,8 @@ class Decoding:
     """The mean over the tokens."""
     finished: bool
     """False if it was stopped, by the limit or in a loop."""
+    candidates: Sequence[Sequence[tuple[int, float]]] = ()
+    """The likeliest tokens at each step, with their log probabilities, if the backend has them at hand."""
 
 
 @dataclass(frozen=True)

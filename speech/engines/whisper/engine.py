@@ -9,6 +9,7 @@ from ...errors import AuricleError
 from ..interface import Capabilities, Expectation, Request, Transcript
 from . import guards
 from .backend import CONTEXT_TOKENS, Backend, Decoding
+from .ending import completeness
 from .expected import SecondHearing
 from .features import RATE_HZ, WINDOW_SAMPLES
 from .known_text import align_known_text
@@ -88,7 +89,8 @@ def _joined(head: Transcript, tail: Transcript, offset_ms: int) -> Transcript:
         for word in tail.words
     )
     space = "" if head.text[-1] in "。？！" else " "
-    return replace(head, text=head.text + space + tail.text, words=(*(head.words or ()), *later))
+    words = (*(head.words or ()), *later)
+    return replace(head, text=head.text + space + tail.text, words=words, completeness=tail.completeness)
 
 
 class _Utterance:
@@ -141,7 +143,12 @@ class _Utterance:
         if request.word_timestamps:
             alignment = self._encoded.align(vocabulary.task(self._language), tokens)
             words = timed_words(text, tokens, alignment, vocabulary, request.audio)
-        return Transcript(text, self._language, math.exp(decoding.log_probability), words)
+        heard = Transcript(text, self._language, math.exp(decoding.log_probability), words)
+        if request.partial:
+            return heard
+        prompt = build_prompt(vocabulary, request, self._language)
+        ended = completeness(vocabulary, self._encoded, prompt, decoding, self._language)
+        return replace(heard, completeness=ended)
 
     def _is_speech(self, evidence: float) -> bool:
         return self._voice >= guards.CERTAIN_VOICE or self._speech_evidence >= evidence

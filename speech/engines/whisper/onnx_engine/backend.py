@@ -85,7 +85,8 @@ class OnnxEncoded:
         first = tree.grow([((), [*prompt, *draft])], unwanted=len(prompt) - 1)
         text = self._latest = search(tree, first, draft, beam_size, limit, end)
         finished = text.tokens[-1] == end
-        return Decoding(text.tokens[:-1] if finished else text.tokens, text.mean, finished)
+        candidates = [step.candidates for step in text.predictions]
+        return Decoding(text.tokens[:-1] if finished else text.tokens, text.mean, finished, candidates)
 
     def align(self, task: list[int], tokens: Sequence[int]) -> Alignment:
         if self._latest.tokens[: len(tokens)] == tuple(tokens):
