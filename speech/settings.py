@@ -124,7 +124,7 @@ class Settings(BaseSettings):
 
     def load_engine(self) -> Engine:
         threads = self.threads or min(max(_cores() // self.worker_count, 1), 4)
-        return load_engine(
+        engine = load_engine(
             engine=self.engine,
             model=self.model,
             device=self.device,
@@ -132,6 +132,11 @@ class Settings(BaseSettings):
             workers=self.worker_count,
             threads=threads,
         )
+        if self.smart_turn is None:
+            return engine
+        from .turns.smart_turn import SmartTurn, WithSmartTurn, fetch
+
+        return WithSmartTurn(engine, SmartTurn(fetch(self.smart_turn), threads))
 
     def load_profiles(self) -> Library:
         library = Library.load(self.profiles_dir, self.state_dir / "profiles")

@@ -107,11 +107,14 @@ class Input(Foreign):
         changes = transcription_changes(
             [wanted.language, *(wanted.languages or ())], wanted.prompt, wanted.keywords
         )
+        vad_changes = {"mode": "server"} | self.detection.vad_changes if self.detection else {}
+        if "eagerness" in vad_changes and not far_field:  # A room's echo needs its longer pause.
+            vad_changes["pause_ms"] = library.find(VadProfile, "semantic-v1").pause_ms
         return Configure(
             audio=audio,
             vad_profile=named.vad.name,
             transcription_profile=named.transcription.name,
-            vad={"mode": "server"} | self.detection.vad_changes if self.detection else {},
+            vad=vad_changes,
             transcription=changes | {"word_timestamps": False},  # The protocol has no place for them.
         )
 

@@ -14,7 +14,8 @@ from pydantic import Field, StringConstraints, model_validator
 
 from ..errors import AuricleError
 from ..models import Model, explained
-from ..turns.completeness import Eagerness
+
+Eagerness = Literal["low", "medium", "high"]
 
 DEFAULT_LANGUAGES = ("en", "zh")
 METADATA = {"format", "kind", "name", "description"}

@@ -1,43 +1,67 @@
-"""Semantic end of turn: how long a pause must last, given the words before it."""
+"""Semantic end of turn: how long a pause must last, given the early transcript of what came before it."""
 
-import re
-from typing import Literal, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
 
 from ..engines import Expectation, Transcript
-
-Eagerness = Literal["low", "medium", "high"]
+from ..engines.whisper.text import spelling_of
+from ..profiles.schema import Eagerness
+from .wording import Wording
 
 
 class Waits(NamedTuple):
+    sure: float
+    """The completeness from which the wait is the shortest."""
     complete_ms: int
+    one_word_ms: int
+    """At most. Whisper is unsure of any lone word, and most are answers."""
+    doubtful_ms: int
+    dictation_ms: int
     unfinished_ms: int
 
 
 WAITS: dict[Eagerness, Waits] = {
-    "high": Waits(192, 2_000),
-    "medium": Waits(320, 4_000),
-    "low": Waits(800, 8_000),
+    "high": Waits(0.4, 192, 500, 800, 1_500, 2_000),
+    "medium": Waits(0.5, 256, 800, 1_500, 2_000, 4_000),
+    "low": Waits(0.7, 512, 1_200, 2_500, 4_000, 8_000),
 }
-UNKNOWN_MS = 1_500  # While the early transcript is on its way.
-
-# Whisper ends nearly everything with a full stop, so the last word says more than the punctuation.
-_LEADS_ON = re.compile(
-    r"(\b(a|an|the|my|your|our|their|its|and|or|but|because|if|unless|although|whether|than|as"
-    r"|to|of|for|with|from|at|into|about|by|i|we|they|he|she|i'm|i'd|i'll|it's|that's|very|um+|uh+|er+m?)"
-    r"|\b(name|number|address|code|e-?mail|problem|question) (is|was)"
-    r"|因为|因為|所以|但是|可是|不过|不過|而且|然后|然後|如果|还有|還有|或者|还是|還是|就是|那个|那個|这个|這個"
-    r"|比如|我想|我要|觉得|覺得|[和跟与與把被从從给給呃])[.。]?$",
-    re.IGNORECASE,
-)
-_TRAILS_OFF = ("...", "…", ",", "，", "、", "-", "—", ":", "：")
-
-
-def is_complete(text: str) -> bool:
-    return not (text.endswith(_TRAILS_OFF) or _LEADS_ON.search(text[-40:]))
+DOUBTFUL = 0.25
+"""The completeness under which the wait grows no more: only the words can make it longer."""
 
 
 def silence_wait_ms(eagerness: Eagerness, early: Transcript | None, expect: Expectation | None) -> int:
-    if early is None:
-        return UNKNOWN_MS
+    """`early` is None while it is on its way."""
     waits = WAITS[eagerness]
-    return waits.complete_ms if is_complete(early.text) else waits.unfinished_ms
+    if early is None:
+        return waits.doubtful_ms
+    wording = Wording(early.text)
+    if wording.is_a_reply or _is_expected(early.text, expect):
+        return waits.complete_ms
+    digits = wording.last_digits
+    if digits.figures and expect and expect.kind == "digits":
+        if len(digits.figures) == 1:  # The answer to a menu, or the start of a number.
+            return (waits.one_word_ms + waits.doubtful_ms) // 2
+        digits = digits._replace(are_dictated=True)
+    if digits.are_dictated:
+        return waits.one_word_ms if digits.fill_a_phone_number else waits.dictation_ms
+    if wording.cannot_end_here:  # Unless it was misheard, which a sure ending suggests.
+        return waits.doubtful_ms if (early.completeness or 0) >= waits.sure else waits.unfinished_ms
+    graded = np.interp(
+        _completeness(early, wording), (DOUBTFUL, waits.sure), (waits.doubtful_ms, waits.complete_ms)
+    )
+    is_an_answer = not early.text or (wording.is_one_word and not wording.seldom_ends_here)
+    return min(round(graded), waits.one_word_ms) if is_an_answer else round(graded)
+
+
+def _is_expected(text: str, expect: Expectation | None) -> bool:
+    """The whole of an expected answer, and not the start of another: "New York" of "New York City"."""
+    said = spelling_of(text)
+    begun = {answer for answer in map(spelling_of, expect.words if expect else ()) if answer.startswith(said)}
+    return begun == {said}
+
+
+def _completeness(early: Transcript, wording: Wording) -> float:
+    if early.completeness is None:
+        return 0 if wording.trails_off or wording.seldom_ends_here else 1
+    return early.completeness / (2 if wording.seldom_ends_here else 1)
