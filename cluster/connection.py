@@ -9,6 +9,7 @@ from ..speech.errors import AuricleError
 from .environment import CLIENT_ENVIRONMENT
 
 CONNECT_S = 10
+HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 
 
 def connect(address: str) -> None:
@@ -34,12 +35,15 @@ def _check_reachable(address: str) -> None:
         target = urlsplit(f"//{address}")
         if target.path or not (target.hostname and target.port):
             raise ValueError(address)
-        socket.create_connection((target.hostname, target.port), CONNECT_S).close()
+        with socket.create_connection((target.hostname, target.port), CONNECT_S) as head:
+            head.sendall(HTTP2_PREFACE)
+            if head.recv(6) == b"HTTP/1":  # The dashboard. The head speaks gRPC.
+                raise ValueError(address)
     except ValueError:
         raise AuricleError(
             "bad_settings",
             f"--address must be auto or the head's host:port, such as 10.0.0.5:6379, not {address!r}. "
-            "From outside a cluster, use `ray job submit`.",
+            "The dashboard's address is for `ray job submit`.",
         ) from None
     except OSError as error:
         cause = error.strerror or error

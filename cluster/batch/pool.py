@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import warnings
 from collections.abc import Generator, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -102,3 +103,4 @@ def _configure_ray_data() -> None:
     context.max_consecutive_actor_init_deaths = 3  # A node may be lost while it loads the model.
     context.autoscaling_config.actor_pool_util_upscaling_threshold = 1  # The default needs a queue.
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")  # max_restarts has no other form.
