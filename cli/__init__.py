@@ -5,10 +5,12 @@ import typer
 from ..speech.errors import AuricleError
 from .clips import clips
 from .console import print_error
+from .evaluate import evaluate
 from .profiles import profiles
 from .serve import serve
 from .stream import stream
 from .transcribe import transcribe
+from .tune import tune
 
 app = typer.Typer(
     help="A self-hosted speech front end for voice agents.",
@@ -18,6 +20,8 @@ app = typer.Typer(
 )
 for command in (serve, stream, transcribe, profiles):
     app.command()(command)
+app.command("eval")(evaluate)
+app.command()(tune)
 app.add_typer(clips, name="clips")
 
 

@@ -1,0 +1,117 @@
+"""Finding a better VAD profile on one part of the recordings, and checking it on the other."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..errors import AuricleError
+from ..models import explained
+from ..profiles import Library, VadProfile
+from .conditions import Conditions, Problem, Script, plan
+from .recording import Recording
+from .rehearsal import Rehearsal, Rehearse
+from .report import Report, Runner, evaluate
+from .search import LONGEST_SILENCE_MS, search
+from .trial import SETTLE_MS, Setup, Trial
+
+MIN_SPEAKERS = 4  # With fewer, holding out whole speakers would leave too little on one side.
+
+
+@dataclass(frozen=True)
+class Tuned:
+    start: VadProfile
+    profile: VadProfile
+    changes: dict[str, float]
+    problems: list[Problem]
+    held_out: Report | None
+    """None if the search found nothing to change."""
+
+
+def tune(
+    recordings: Sequence[Recording],
+    conditions: Conditions,
+    setup: Setup,
+    *,
+    name: str | None,
+    held_out_share: float,
+    allowed_delay_ms: float,
+    rehearse: Callable[[Rehearse, Sequence[Script]], Iterable[tuple[Script, Rehearsal | AuricleError]]],
+    check: Runner,
+) -> Tuned:
+    if any(vad.eagerness for vad in setup.vads):
+        raise AuricleError("unsupported", "Tune a profile without eagerness: the search hears no words.")
+    for vad in setup.vads:
+        _next_version(setup.library, vad, name)  # A bad name should not wait for the search.
+    seen, unseen = (plan(part, conditions) for part in hold_out(recordings, held_out_share, conditions))
+    trial = Trial(setup, conditions, max(setup.tail_ms, SETTLE_MS + LONGEST_SILENCE_MS))
+    rehearsals, problems = [], []
+    for script, result in rehearse(Rehearse(trial), seen):
+        if isinstance(result, AuricleError):
+            problems.append(Problem(script.name, f"{script.name}: {result}"))
+        else:
+            problems += result.problems
+            rehearsals += [result] if result.rate_hz else []
+    if not any(rehearsal.truth.utterances for rehearsal in rehearsals):
+        cause = problems[0].message if problems else "Give recordings text, speech spans or turns."
+        raise AuricleError("bad_manifest", f"There is no labelled speech to tune on. {cause}")
+    usual_rate_hz = Counter(each.rate_hz for each in rehearsals if each.truth.utterances).most_common()[0][0]
+    start = setup.profiles(usual_rate_hz).vad
+    changes = search(start, rehearsals, allowed_delay_ms)
+    sources = ", ".join(dict.fromkeys(recording.source for recording in recordings))
+    description = f"{start.name}, tuned on {sources}: {conditions.describe()}."
+    profile = _next_version(setup.library, start, name, description=description, **changes)
+    library = Library([*setup.library, profile])
+    sides = [(replace(setup, library=library, vad=each.name), check) for each in (start, profile)]
+    report = evaluate(unseen, conditions, sides, allowed_delay_ms) if changes else None
+    return Tuned(start, profile, changes, problems, report)
+
+
+def hold_out(
+    recordings: Sequence[Recording], share: float, conditions: Conditions
+) -> tuple[list[Recording], list[Recording]]:
+    """Takes `share` of each manifest: whole speakers where it names enough, so no voice is on both sides."""
+    unseen: set[Recording] = set()
+    for source in dict.fromkeys(recording.source for recording in recordings):
+        own = [recording for recording in recordings if recording.source == source]
+        by_speaker = len({recording.speaker for recording in own} - {None}) >= MIN_SPEAKERS
+        groups: dict[str | Path, list[Recording]] = {}
+        for recording in own:
+            groups.setdefault((by_speaker and recording.speaker) or recording.audio, []).append(recording)
+        members, taken = list(groups.values()), 0
+        for index in conditions.random(source, "held out").permutation(len(members)):
+            if taken + len(members[index]) / 2 <= share * len(own) and taken + len(members[index]) < len(own):
+                unseen.update(members[index])
+                taken += len(members[index])
+    if not unseen:
+        raise AuricleError("bad_manifest", "There are too few recordings to hold some out for the check.")
+    return [each for each in recordings if each not in unseen], [
+        each for each in recordings if each in unseen
+    ]
+
+
+def write_profile(profile: VadProfile, folder: Path) -> Path:
+    path = folder / f"vad.{profile.name}.toml"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(profile.to_toml())
+    except OSError as error:
+        raise AuricleError("bad_profile", f"{path} cannot be written: {error.strerror}.") from None
+    return path
+
+
+def _next_version(library: Library, start: VadProfile, name: str | None, **fields: Any) -> VadProfile:
+    """A shipped profile's later versions are Auricle's to name, so its offspring start a family."""
+    family = name or start.name.rpartition("-v")[0]
+    if _versions(Library.shipped(), family):
+        family += "-tuned"
+    fields["name"] = f"{family}-v{max(_versions(library, family), default=0) + 1}"
+    with explained("bad_profile", "--name"):
+        return VadProfile.model_validate(start.model_dump() | fields)
+
+
+def _versions(library: Library, family: str) -> list[int]:
+    names = (profile.name.rpartition("-v") for profile in library if isinstance(profile, VadProfile))
+    return [int(version) for stem, _, version in names if stem == family]
