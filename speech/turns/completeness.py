@@ -38,18 +38,17 @@ def silence_wait_ms(eagerness: Eagerness, early: Transcript | None, expect: Expe
     wording = Wording(early.text)
     if wording.is_a_reply or _is_expected(early.text, expect):
         return waits.complete_ms
-    digits = wording.last_digits
-    if digits.figures and expect and expect.kind == "digits":
-        if len(digits.figures) == 1:  # The answer to a menu, or the start of a number.
-            return (waits.one_word_ms + waits.doubtful_ms) // 2
-        digits = digits._replace(are_dictated=True)
-    if digits.are_dictated:
+    digits, completeness = wording.last_digits, _completeness(early, wording)
+    wants_digits = expect is not None and expect.kind == "digits"
+    if wants_digits and len(digits.figures) == 1:  # The answer to a menu, or the start of a number.
+        return (waits.one_word_ms + waits.doubtful_ms) // 2
+    if digits.are_dictated or (wants_digits and digits.figures):
         return waits.one_word_ms if digits.fill_a_phone_number else waits.dictation_ms
     if wording.cannot_end_here:  # Unless it was misheard, which a sure ending suggests.
         return waits.doubtful_ms if (early.completeness or 0) >= waits.sure else waits.unfinished_ms
-    graded = np.interp(
-        _completeness(early, wording), (DOUBTFUL, waits.sure), (waits.doubtful_ms, waits.complete_ms)
-    )
+    if wants_digits and completeness < waits.sure:  # They may be misheard digits.
+        return waits.dictation_ms
+    graded = np.interp(completeness, (DOUBTFUL, waits.sure), (waits.doubtful_ms, waits.complete_ms))
     is_an_answer = not early.text or (wording.is_one_word and not wording.seldom_ends_here)
     return min(round(graded), waits.one_word_ms) if is_an_answer else round(graded)
 

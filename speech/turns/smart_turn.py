@@ -9,7 +9,7 @@ import soxr
 
 from ..engines import Audio, Engine, Request, Transcript
 from ..engines.whisper import hub
-from ..engines.whisper.features import POSITION_SAMPLES, RATE_HZ, LogMel, mel_filters
+from ..engines.whisper.features import FFT_SAMPLES, POSITION_SAMPLES, RATE_HZ, LogMel, mel_filters
 from ..errors import AuricleError
 
 FILE_NAME = "smart-turn-v3.2-cpu.onnx"
@@ -60,7 +60,8 @@ class SmartTurn:
         heard, size = soxr.resample(audio[-HEARD_S * rate_hz :], rate_hz, RATE_HZ), HEARD_S * RATE_HZ
         heard = np.pad(heard, (size - len(heard), 0))
         heard = (heard - heard.mean()) / np.sqrt(heard.var() + 1e-7)
-        features = self._log_mel(heard, size // POSITION_SAMPLES)
+        mirrored = np.pad(heard, (0, FFT_SAMPLES // 2), "reflect")  # Its last frames were trained on this.
+        features = self._log_mel(mirrored, size // POSITION_SAMPLES)
         return np.asarray(self._model.run(None, {"input_features": features})[0]).item()
 
 

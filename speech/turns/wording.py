@@ -24,10 +24,10 @@ _SELDOM_LAST = re.compile(
     r"(\b(a|to|of|for|with|from|at|into|about|by|as|i|we|they|he|she|it's|that's|there's|very|which|when)"
     r"|所以|不过|还有|还是|就是|那个|这个|我想|我要|觉得|应该|[和跟与把被从给在就嗯])$"
 )
-_TRAILS_OFF = ("..", "…", ",", "、", "-", "—", ":")
-_ONE_WORD = re.compile(rf"[{HAN}]{{1,3}}|[^\s{HAN}]+")
+_TRAILS_OFF = ("..", "…", ",", "，", "、", "-", "—", ":")
+_ONE_WORD = re.compile(rf"[{HAN}]{{1,2}}|[^\s{HAN}]+")
 _ANNOUNCES_DIGITS = re.compile(r"number|phone|mobile|code|account|card|call me|reach me|号|码|电话|手机")
-_SEPARATORS = " ,.!-…、。—"
+_SEPARATORS = " ,，.。!-—…、"
 
 
 class Digits(NamedTuple):
