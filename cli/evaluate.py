@@ -67,8 +67,9 @@ def evaluate(
         raise AuricleError("bad_settings", "--vad-only runs no model, so only VAD profiles can be compared.")
     conditions, output = Conditions.among(context.params), Output(json, html)
     named = [(model, vad_profile, transcription_profile)]
-    if any(candidate := (compare_model, compare_vad, compare_transcription)):
-        named.append(tuple(new or old for new, old in zip(candidate, named[0], strict=True)))
+    if compare_model or compare_vad or compare_transcription:
+        profiles = (compare_vad or vad_profile, compare_transcription or transcription_profile)
+        named.append((compare_model or model, *profiles))
     changes, sides = transcription_changes(language, None, None), []
     for model, vad, transcription in named:
         settings = Settings.load(config, model=model, engine=engine, device=device, profiles_dir=profiles_dir)

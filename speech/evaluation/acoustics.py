@@ -69,7 +69,7 @@ def at_level(audio: Audio, rms: float, below_db: float) -> Audio:
     return audio * np.float32(rms / 10 ** (below_db / 20) / max(float(audio.std()), 1e-9))
 
 
-def _convolved(audio: Audio, response: Audio) -> Audio:
+def _convolved(audio: Audio, response: np.ndarray) -> Audio:
     """Block by block, so that an hour needs no hour-long transform."""
     size = 1 << (min(len(audio), BLOCK_SAMPLES) + len(response)).bit_length()
     spectrum, result = np.fft.rfft(response, size), np.zeros_like(audio)

@@ -94,7 +94,8 @@ def _table_rows(path: Path, text: str) -> Rows:
     reader = csv.reader(lines[skipped:], delimiter=separator, skipinitialspace=True, strict=True)
     try:
         header = [cell.strip() for cell in next(reader)]
-        if twice := [name for name in header if name and header.count(name) > 1]:
+        folded = [name.casefold() for name in header]
+        if twice := [name for name in folded if name and folded.count(name) > 1]:
             raise _bad(f"{path} has two columns named {twice[0]}.")
         for cells in reader:
             place, cells = f"{path}, line {skipped + reader.line_num}", [cell.strip() for cell in cells]

@@ -144,8 +144,8 @@ def _recording(row: _Row, source: str, folder: Path, span: Span | None) -> Recor
     audio = folder / Path(row.audio.replace("\\", "/"))
     language = re.split("[-_]", row.language.casefold())[0] if row.language else None
     language = language and LANGUAGE_NAMES.get(language, language)
-    labelled = row.speech if row.speech is not None else row.turns and [turn[:2] for turn in row.turns]
-    speech = None if labelled is None else union(labelled)
+    labelled = row.turns if row.speech is None else row.speech
+    speech = None if labelled is None else union((each[0], each[1]) for each in labelled)
     if span:
         speech = (span,) if row.text != "" else ()
     elif row.may_contain_voices and not speech:

@@ -52,15 +52,15 @@ def search(
     """The fields to change. It descends from `start`, a setting or a pair at a time."""
 
     @cache
-    def figures(profile: VadProfile) -> dict[str, float]:
-        sheet = Sheet()
+    def figures(content: str) -> dict[str, float]:
+        sheet, profile = Sheet(), VadProfile.model_validate_json(content)
         for rehearsal in rehearsals:
             rehearsal.score(sheet, profile)
         rates = {name: 100 * hits / total for name, (hits, total) in sheet.counts.items()}
         return rates | {name: float(np.median(times)) for name, times in sheet.times.items()}
 
     def cost(profile: VadProfile) -> float:
-        old, new = figures(start), figures(profile)
+        old, new = figures(start.model_dump_json()), figures(profile.model_dump_json())
         points = sum(getattr(profile, name) * weight / 1000 for name, weight in POINTS_PER_SECOND_OF.items())
         for name, weight in POINTS_PER_PERCENT.items():
             change = new.get(name, 0) - old.get(name, 0)

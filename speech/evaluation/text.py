@@ -32,9 +32,8 @@ def units(text: str, language: str | None = "en") -> str:
 
 def error_rate(references: Sequence[str], transcripts: Sequence[str], language: str | None) -> float:
     """Percent of units wrong."""
-    return 100 * jiwer.wer(
-        *([units(text, language) for text in texts] for texts in (references, transcripts))
-    )
+    said, heard = ([units(text, language) for text in texts] for texts in (references, transcripts))
+    return 100 * jiwer.wer(said, heard)
 
 
 def difference(said: str, heard: str) -> Iterator[tuple[str, list[str], list[str]]]:

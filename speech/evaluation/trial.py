@@ -16,6 +16,7 @@ from ..messages import Open
 from ..profiles import Library, Profiles, VadProfile
 from ..session import Connect, Session
 from ..session.simulation import Timed, simulate
+from ..turns.completeness import WAITS
 from .boundaries import score_boundaries
 from .conditions import Conditions, Problem, Script
 from .metrics import Sheet
@@ -27,7 +28,6 @@ from .wire import Wire, send
 
 LEVEL_STEP_MS = 50
 SETTLE_MS = 2_000  # For echoes to die, and for the VAD to notice.
-LONGEST_SEMANTIC_WAIT_MS = 8_000
 NO_MODEL = Capabilities(prompts=True, beam_search=True)
 
 
@@ -53,7 +53,8 @@ class Setup:
     @property
     def tail_ms(self) -> int:
         """How long a session must go on for its last turn to end by itself."""
-        return SETTLE_MS + max(LONGEST_SEMANTIC_WAIT_MS if v.eagerness else v.silence_ms for v in self.vads)
+        waits = (WAITS[vad.eagerness].unfinished_ms if vad.eagerness else vad.silence_ms for vad in self.vads)
+        return SETTLE_MS + max(waits)
 
 
 @dataclass(frozen=True)

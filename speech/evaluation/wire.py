@@ -76,6 +76,7 @@ def _encode(scene: Scene, conditions: Conditions) -> tuple[Contract, list[Frame]
         )
         frame = av.AudioFrame.from_ndarray(np.clip(audio, -1, 1)[None], "flt", "mono")
         encoder = av.AudioCodecContext.create(ENCODERS[conditions.codec], "w")
+        assert isinstance(encoder, av.AudioCodecContext)
         encoder.sample_rate = frame.sample_rate = contract.sample_rate_hz
         encoder.layout, encoder.format, encoder.bit_rate = "mono", "s16", OPUS_BITS_PER_S
         payloads = [bytes(packet) for packet in encoder.encode(frame) + encoder.encode(None)]
