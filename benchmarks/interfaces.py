@@ -9,23 +9,16 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import av
 import numpy as np
 
 from auricle.cluster.environment import free_port
+from auricle.speech.audio.codecs import encode_mulaw
+from auricle.speech.clips.clip import to_pcm
 
 from .corpus import read_clips
 from .live import script
 from .protocols import PROTOCOLS, play
 from .server import Server
-
-
-def to_mulaw(audio: np.ndarray) -> bytes:
-    encoder = av.CodecContext.create("pcm_mulaw", "w")
-    encoder.sample_rate, encoder.layout, encoder.format = 8_000, "mono", "s16"
-    frame = av.AudioFrame.from_ndarray((audio[None] * 32767).astype(np.int16), "s16", "mono")
-    frame.sample_rate = 8_000
-    return b"".join(map(bytes, encoder.encode(frame)))
 
 
 async def finals(protocol: Callable, server: Server, audio: bytes) -> list[tuple[float, str]]:
@@ -54,7 +47,7 @@ def main() -> None:
     phones = {"twilio_auth_token": "token", "audiosocket_port": free_port(), "audiosocket_peers": "127.0.0.1"}
     with Server(api_key="key", **phones) as server:
         runs = {
-            protocol.__name__: asyncio.run(finals(protocol, server, to_mulaw(audio)))
+            protocol.__name__: asyncio.run(finals(protocol, server, encode_mulaw(to_pcm(audio))))
             for protocol in PROTOCOLS
         }
     print("| Protocol | Finals | Same text as native | After speech ends | Added | Added at most |")

@@ -1,11 +1,10 @@
-"""One caller at real time: latency, then the same call over a connection that keeps being cut.
+"""One caller at real time: a call, then the same call over a connection that keeps being cut.
 
 python -m benchmarks.live CORPUS
 """
 
 import argparse
 import asyncio
-import time
 from collections import Counter
 from pathlib import Path
 from random import Random
@@ -14,6 +13,7 @@ import numpy as np
 
 from auricle.client import Contract, connect, events
 from auricle.client.playback import play
+from auricle.speech.clips.clip import to_pcm
 
 from .corpus import RATE, Clip, read_clips, units
 from .scenes import speech_span
@@ -21,7 +21,7 @@ from .server import Relay, Server
 
 SETS = ("librispeech", "accented_en", "telephone", "commands", "mandarin")
 PAUSE_S = 2
-Heard = list[tuple[float, events.AnyEvent]]  # With the seconds since the call began.
+Heard = list[events.AnyEvent]
 
 
 def script(clips: list[Clip], rate: int = RATE) -> tuple[np.ndarray, list[tuple[float, float]]]:
@@ -36,11 +36,10 @@ def script(clips: list[Clip], rate: int = RATE) -> tuple[np.ndarray, list[tuple[
 
 
 async def call(url: str, audio: np.ndarray) -> Heard:
-    pcm = (audio * 32767).astype("<i2").tobytes()
+    pcm = to_pcm(audio)
     chunks = ((start / 32, pcm[start : start + 640]) for start in range(0, len(pcm), 640))
     async with connect(url, Contract(codec="pcm_s16le", sample_rate_hz=RATE)) as session:
-        began = time.monotonic()
-        return [(time.monotonic() - began, event) async for event in play(session, chunks)]
+        return [event async for event in play(session, chunks)]
 
 
 async def call_with_cuts(server: Server, audio: np.ndarray) -> Heard:
@@ -52,31 +51,14 @@ async def call_with_cuts(server: Server, audio: np.ndarray) -> Heard:
     return caller.result()
 
 
-def report_latency(heard: Heard, spans: list[tuple[float, float]]) -> None:
-    def arrivals(kind: type, start_s: float, end_s: float) -> list[float]:
-        return [
-            at
-            for at, e in heard
-            if isinstance(e, kind) and e.start_ms < 1000 * end_s and e.end_ms > 1000 * start_s
-        ]
-
-    # An utterance that got nothing counts as infinitely late.
-    finals = [max(arrivals(events.Final, *span), default=np.inf) - span[1] for span in spans]
-    partials = [min(arrivals(events.Partial, *span), default=np.inf) - span[0] for span in spans]
-    for label, seconds in (("Final after speech ends", finals), ("First partial after it starts", partials)):
-        median, p90 = np.percentile(seconds, [50, 90], method="nearest")
-        missed = f"{np.isinf(seconds).sum()} of {len(spans)}"
-        print(f"{label}: median {median:.2f} s, p90 {p90:.2f} s, none for {missed}")
-
-
 def report_cuts(whole: Heard, cut: Heard) -> None:
-    before, after = ([e for _, e in heard if isinstance(e, events.Final)] for heard in (whole, cut))
+    before, after = ([e for e in heard if isinstance(e, events.Final)] for heard in (whole, cut))
     words = [Counter(units(" ".join(f.text for f in finals), "en").split()) for finals in (before, after)]
     print(
-        f"{cut[-1][1].epoch} cuts: {len(after)} finals against {len(before)} without cuts, "
+        f"{cut[-1].epoch} cuts: {len(after)} finals against {len(before)} without cuts, "
         f"{len(after) - len({final.item_id for final in after})} doubled, "
         f"{(words[0] - words[1]).total()} of {words[0].total()} words missing or changed, "
-        f"{sum(isinstance(event, events.AudioGap) for _, event in cut)} gaps"
+        f"{sum(isinstance(event, events.AudioGap) for event in cut)} gaps"
     )
 
 
@@ -85,17 +67,12 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--model", default="base")
     parser.add_argument("--clips", type=int, default=8, help="of each set, spread evenly over it")
-    parser.add_argument("--no-cuts", action="store_true")
     args = parser.parse_args()
     sets = [read_clips(args.corpus / name) for name in SETS]
-    audio, spans = script(
-        [clip for clips in sets for clip in clips[:: len(clips) // args.clips][: args.clips]]
-    )
+    audio, _ = script([clip for clips in sets for clip in clips[:: len(clips) // args.clips][: args.clips]])
     with Server(model=args.model) as server:
         whole = asyncio.run(call(server.url, audio))
-        report_latency(whole, spans)
-        if not args.no_cuts:
-            report_cuts(whole, asyncio.run(call_with_cuts(server, audio)))
+        report_cuts(whole, asyncio.run(call_with_cuts(server, audio)))
 
 
 if __name__ == "__main__":

@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import httpx
-import numpy as np
 from websockets.asyncio.client import ClientConnection, connect
 
 from auricle import client
 from auricle.speech.audio.codecs import decode_samples
+from auricle.speech.clips.clip import to_pcm
 
 from .server import Server
 
@@ -83,9 +83,7 @@ async def audiosocket(server: Server) -> AsyncIterator[Line]:
     _, writer = await asyncio.open_connection("127.0.0.1", server.settings["audiosocket_port"])
 
     async def send(audio: bytes) -> None:
-        writer.write(
-            audiosocket_frame(0x10, (decode_samples(audio, MULAW) * 32768).astype(np.dtype("<i2")).tobytes())
-        )
+        writer.write(audiosocket_frame(0x10, to_pcm(decode_samples(audio, MULAW))))
 
     writer.write(audiosocket_frame(0x01, call_id.bytes))
     try:

@@ -1,0 +1,1 @@
+"""How many live callers a speech server holds."""
