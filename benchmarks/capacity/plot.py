@@ -33,7 +33,7 @@ def draw(results: Results, path: Path) -> None:
             f"limit, {limit:g} s", (1, limit), xycoords=("axes fraction", "data"), ha="right", va="bottom"
         )
         axes.set(title=title, xlabel="Callers (a filled point holds)", yscale="log", xlim=(0, None))
-        axes.set_yticks(SECONDS, [f"{'≥ ' * (s == GRACE_S)}{s:g} s" for s in SECONDS])
+        axes.set_yticks(SECONDS, [f"{s:g}{'+' * (s == GRACE_S)} s" for s in SECONDS])
         axes.minorticks_off()
         axes.locator_params(axis="x", integer=True)
         axes.spines[["top", "right"]].set_visible(False)

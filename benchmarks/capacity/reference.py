@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
 
-from auricle.speech.engines.whisper.models import ct2_folder, full_name
+from auricle.speech.engines.whisper.models import ct2_folder, full_name, source_digest
 from auricle.speech.settings import Settings
 
 from ..corpus import Clip
@@ -16,8 +16,8 @@ from ..engines import faster_whisper
 def reference_transcripts(clips: Sequence[Clip], model: str) -> dict[str, str]:
     """By clip id. They take a second each, so they are cached."""
     cache_dir = Settings().cache_dir
-    converted = ct2_folder(full_name(model), cache_dir)
-    folder = cache_dir / "peers" / f"faster-whisper-{version('faster-whisper')}" / converted.name
+    weights = source_digest(ct2_folder(full_name(model), cache_dir))[:16]
+    folder = cache_dir / "peers" / f"faster-whisper-{version('faster-whisper')}" / weights
     folder.mkdir(parents=True, exist_ok=True)
     load = cache(lambda: faster_whisper(model, cache_dir, len(os.sched_getaffinity(0))))
     transcripts = {}
