@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from .vocabulary import Vocabulary
 
 CONTEXT_TOKENS = 448
 """The most that the decoder holds, prompt included."""
+
+Detail = Literal["rough", "usual", "exact"]
+"""How much of an encoding a backend may give up for speed."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,10 @@ class Encoded(Protocol):
         """Whether an exact encoding could give another result."""
         ...
 
+    def anticipate(self, prompt: list[int], draft: Sequence[int]) -> None:
+        """Says what will probably be decoded, so that a backend may answer several calls from one pass."""
+        ...
+
     def language_probabilities(self) -> dict[str, float]: ...
 
     def opening(self, task: list[int]) -> Opening: ...
@@ -71,4 +78,4 @@ class Encoded(Protocol):
 class Backend(Protocol):
     vocabulary: Vocabulary
 
-    def encode(self, audio: Audio, exact: bool = False) -> Encoded: ...
+    def encode(self, audio: Audio, detail: Detail = "usual") -> Encoded: ...

@@ -13,7 +13,7 @@ from .ending import completeness
 from .expected import SecondHearing
 from .features import RATE_HZ, WINDOW_SAMPLES
 from .known_text import align_known_text
-from .language import fit, is_one_short_word, likely_languages
+from .language import EXPECTED, fit, is_one_short_word, likely_languages, written_in
 from .loops import without_loop
 from .prompts import build_prompt, echoes_style
 from .text import as_decoded, clean
@@ -102,7 +102,9 @@ class _Utterance:
         self._request = request
         self._voice = voice
         self._allowed = request.languages or tuple(self._vocabulary.languages)
-        self._encoded = backend.encode(request.audio)
+        self._encoded = backend.encode(request.audio, "rough" if request.partial else "usual")
+        if likely := self._language_so_far():
+            self._encoded.anticipate(build_prompt(self._vocabulary, request, likely), self._draft(likely))
         self._candidates = self._likely_languages()
         self._language = next(iter(self._candidates))
 
@@ -133,7 +135,7 @@ class _Utterance:
         if not decoding.finished and not self._is_speech(guards.SUSPECT_EVIDENCE):
             return _NOTHING
         if not decoding.finished and self._encoded.approximate and not request.partial:
-            self._encoded = self._backend.encode(request.audio, exact=True)
+            self._encoded = self._backend.encode(request.audio, "exact")
             decoding = self._decode(self._language)
         tokens = decoding.tokens if decoding.finished else without_loop(decoding.tokens)
         text = clean(vocabulary.decode(tokens), self._language, request.chinese_script, not request.partial)
@@ -164,6 +166,15 @@ class _Utterance:
             return {"en": 0.6}  # It cannot tell, and this is between what speech and noise get.
         return self._encoded.language_probabilities()
 
+    def _language_so_far(self) -> str | None:
+        request = self._request
+        if len(self._allowed) == 1:
+            return self._allowed[0]
+        last = request.previous_language if request.previous_language in self._allowed else None
+        return (
+            written_in(request.draft, self._allowed) if request.draft and last in (None, *EXPECTED) else last
+        )
+
     def _likely_languages(self) -> dict[str, float]:
         if len(self._allowed) == 1:
             return {self._allowed[0]: 0}
@@ -190,9 +201,18 @@ class _Utterance:
 
     def _search(self, prompt: list[int], language: str) -> Decoding:
         request = self._request
-        rate = TOKENS_PER_SECOND.get(language, OTHER_TOKENS_PER_SECOND)
-        limit = min(12 + rate * len(request.audio) // RATE_HZ, CONTEXT_TOKENS - len(prompt))
+        limit = min(self._most_tokens(language), CONTEXT_TOKENS - len(prompt))
         usual_beam_size = 1 if request.partial else FINAL_BEAM_SIZES.get(language, OTHER_FINAL_BEAM_SIZE)
         beam_size = request.beam_size or usual_beam_size
-        draft = self._vocabulary.encode(as_decoded(request.draft, language))
-        return self._encoded.decode(prompt, limit, beam_size, draft)
+        return self._encoded.decode(prompt, limit, beam_size, self._draft(language))
+
+    def _draft(self, language: str) -> list[int]:
+        return self._vocabulary.encode(as_decoded(self._request.draft, language))[
+            : self._most_tokens(language) - 1
+        ]
+
+    def _most_tokens(self, language: str) -> int:
+        return (
+            12
+            + TOKENS_PER_SECOND.get(language, OTHER_TOKENS_PER_SECOND) * len(self._request.audio) // RATE_HZ
+        )

@@ -11,7 +11,6 @@ from auricle.speech.engines.whisper.features import WINDOW_POSITIONS, WINDOW_SAM
 from auricle.speech.engines.whisper.guards import is_suspect
 from auricle.speech.engines.whisper.language import likely_languages
 from auricle.speech.engines.whisper.loops import is_looping, without_loop
-from auricle.speech.engines.whisper.onnx_engine.window import window
 from auricle.speech.engines.whisper.prompts import build_prompt
 from auricle.speech.engines.whisper.text import clean
 from auricle.speech.engines.whisper.vocabulary import Vocabulary
@@ -29,14 +28,6 @@ def test_features_equal_faster_whispers(bins):
     audio = spoken("weather")
     expected = FeatureExtractor(bins)(audio, padding=WINDOW_SAMPLES - len(audio))
     np.testing.assert_allclose(LogMel(mel_filters(bins))(audio, WINDOW_POSITIONS)[0], expected, atol=1e-3)
-
-
-@pytest.mark.parametrize("speech", [1, 150, 1470, 1497, 1500])
-def test_a_sparse_window_keeps_the_speech_and_weighs_as_much_as_the_full_one(speech):
-    kept = window(speech, exact=False)
-    assert kept.positions[:speech].tolist() == kept.sources[:speech].tolist() == list(range(speech))
-    assert np.exp(kept.log_weights).sum() == pytest.approx(WINDOW_POSITIONS)
-    assert len(kept.positions) < speech + 120
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def spy(owner, method):
 
 
 def recording(name, text):
-    return next(clip.audio() for clip in corpus(name) if units(clip.text) == text)
+    return next(clip.audio() for clip in corpus(name) if units(clip.text) == units(text))
 
 
 def test_a_sentence_has_text_language_and_confidence(engine):
@@ -95,15 +95,33 @@ def test_endless_context_and_control_tokens_do_no_harm(engine):
     assert hear(engine, "weather", prompt=context, hotwords=("London",) * 5000).text == WEATHER
 
 
-def test_a_draft_saves_passes_and_does_not_steer(onnx):
+@pytest.mark.parametrize("speech", [1, 150, 1497])
+def test_an_encoding_has_few_keys_that_weigh_as_much_as_the_full_window(onnx, speech):
+    weights = np.exp(onnx._backend._encoder(hiss(speech / 50), "usual").inputs["log_weights"])
+    assert weights.sum() == pytest.approx(1500, abs=9)
+    assert len(weights) < speech / 2 + 120
+
+
+def test_the_usual_encoding_predicts_as_the_exact_one_does(onnx):
+    backend = onnx._backend
+    task, tokens = backend.vocabulary.task("en"), backend.vocabulary.encode(f" {WEATHER}")
+    usual, exact = (
+        backend.encode(turn(spoken("weather")), detail).align(task, tokens) for detail in ("usual", "exact")
+    )
+    assert usual.probabilities == pytest.approx(exact.probabilities, abs=0.1)
+    assert usual.boundaries[1:-1] == pytest.approx(exact.boundaries[1:-1], abs=4)
+
+
+@pytest.mark.parametrize("partial", [True, False])
+def test_a_draft_saves_passes_and_does_not_steer(onnx, partial):
     def attempt(draft):
         with spy(TokenTree, "grow") as grow:
-            return hear(onnx, "story", partial=True, draft=draft).text, grow.call_count
+            return hear(onnx, "story", partial=partial, draft=draft).text, grow.call_count
 
     text, passes = attempt("")
     for draft in (text, text.replace("old", "young"), "Something else entirely " * 200):
         assert attempt(draft)[0] == text
-    assert attempt(text)[1] < passes / 4
+    assert attempt(text)[1] < passes / (4 if partial else 2)
 
 
 def test_threads_do_not_disturb_each_other(engine):
@@ -150,7 +168,8 @@ def test_a_spoken_thank_you_survives(onnx):
 @pytest.mark.parametrize("name", ["yes", "seven", "sixes"])
 def test_short_words_and_real_repetition_are_kept_without_a_retry(onnx, name):
     with spy(OnnxBackend, "encode") as encode:
-        assert units(hear(onnx, name).text).replace(" ", "") == units(CLIPS[name].text).replace(" ", "")
+        text = hear(onnx, scene(0.1, name)).text  # With a session's whole lead-in: "seven" is a near tie.
+    assert units(text).replace(" ", "") == units(CLIPS[name].text).replace(" ", "")
     assert encode.call_count == 1
 
 

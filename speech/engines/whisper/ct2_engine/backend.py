@@ -3,17 +3,16 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import ctranslate2
 import numpy as np
 
 from ...interface import Audio, EngineOptions
-from ..backend import CONTEXT_TOKENS, Alignment, Decoding, Opening
+from ..backend import CONTEXT_TOKENS, Alignment, Decoding, Detail, Opening
 from ..engine import WhisperEngine
 from ..features import WINDOW_POSITIONS, LogMel, mel_filters, positions_of
 from ..models import ct2_folder, source_digest
 from ..vocabulary import Vocabulary
+from .model import BatchedModel
 
 
 class FasterWhisperEngine(WhisperEngine):
@@ -24,83 +23,60 @@ class FasterWhisperEngine(WhisperEngine):
 
 class Ct2Backend:
     def __init__(self, folder: Path, options: EngineOptions) -> None:
-        library: Any = ctranslate2  # Its compiled classes have no type stubs.
-        wanted = "float16" if options.device == "cuda" else "int8"
-        self.model = library.models.Whisper(
-            str(folder),
-            options.device,
-            compute_type=wanted if wanted in library.get_supported_compute_types(options.device) else "auto",
-            inter_threads=options.workers,
-            intra_threads=options.threads,
-        )
         self.vocabulary = Vocabulary(folder / "tokenizer.json")
-        control = range(self.vocabulary.start, self.vocabulary.no_timestamps + 1)
-        self.banned = [*self.vocabulary.annotations(), *control]
-        self._log_mel = LogMel(mel_filters(self.model.n_mels))
-        self.host = library.Device.cpu
-        self.float32 = library.DataType.float32
-        self._storage = library.StorageView.from_array
+        self._model = BatchedModel(folder, options, self.vocabulary)
+        self._log_mel = LogMel(mel_filters(self._model.mel_bins))
 
-    def encode(self, audio: Audio, exact: bool = False) -> "Ct2Encoded":
-        output = self.model.encode(self._storage(self._log_mel(audio, WINDOW_POSITIONS)))
-        return Ct2Encoded(self, output, positions_of(audio))
+    def encode(self, audio: Audio, detail: Detail = "usual") -> "Ct2Encoded":
+        encoding = self._model.encode(self._log_mel(audio, WINDOW_POSITIONS)[0])
+        return Ct2Encoded(self._model, encoding, self.vocabulary, positions_of(audio))
 
 
 class Ct2Encoded:
     approximate = False
 
-    def __init__(self, backend: Ct2Backend, output: Any, positions: int) -> None:
-        self._backend = backend
-        self._output = output
+    def __init__(
+        self, model: BatchedModel, encoding: np.ndarray, vocabulary: Vocabulary, positions: int
+    ) -> None:
+        self._model = model
+        self._encoding = encoding
+        self._vocabulary = vocabulary
         self._positions = positions
 
+    def anticipate(self, prompt: list[int], draft: Sequence[int]) -> None:
+        """CTranslate2 keeps nothing from one call to the next."""
+
     def language_probabilities(self) -> dict[str, float]:
-        (heard,) = self._backend.model.detect_language(self._output)
-        return {token[2:-2]: probability for token, probability in heard}
+        return {
+            token[2:-2]: probability for token, probability in self._model.detect_language(self._encoding)
+        }
 
     def opening(self, task: list[int]) -> Opening:
-        result = self._generate(task, limit=1, beam_size=1)
+        result = self._model.generate(self._encoding, task, limit=1, beam_size=1)
         # `generate` scores a token among those allowed, and `align` among all.
         (probability,) = self.align(task, result.sequences_ids[0]).probabilities
         return Opening(result.no_speech_prob, math.log(max(probability, 1e-9)))
 
     def decode(self, prompt: list[int], limit: int, beam_size: int, draft: Sequence[int] = ()) -> Decoding:
         limit = min(limit, CONTEXT_TOKENS // 2)
-        result = self._generate(prompt, limit, beam_size)
-        tokens = tuple(token for token in result.sequences_ids[0] if token < self._backend.vocabulary.end)
-        return Decoding(tokens, result.scores[0], len(result.sequences_ids[0]) < limit)
+        result = self._model.generate(self._encoding, prompt, limit, beam_size)
+        generated = result.sequences_ids[0][:limit]
+        tokens = tuple(token for token in generated if token < self._vocabulary.end)
+        return Decoding(tokens, result.scores[0], len(generated) < limit)
 
     def predict(
         self, prompt: list[int], texts: Sequence[Sequence[int]], asked: list[int]
     ) -> list[np.ndarray]:
-        unfiltered = {"suppress_tokens": [], "suppress_blank": False, "return_logits_vocab": True}
-        results = (self._generate([*prompt, *text], len(text) + 1, 1, **unfiltered) for text in texts)
-        return [
-            np.stack([self._log_probabilities(step)[asked] for step in result.logits[0][: len(text) + 1]])
-            for text, result in zip(texts, results, strict=True)
-        ]
+        logits = (self._model.logits(self._encoding, prompt, text) for text in texts)
+        return [np.stack([self._log_probabilities(step)[asked] for step in steps]) for steps in logits]
 
-    def _log_probabilities(self, logits: Any) -> np.ndarray:
-        backend = self._backend
-        values = np.array(logits.to(backend.float32).to_device(backend.host))
-        values = values.ravel()[: backend.vocabulary.no_timestamps]
+    def _log_probabilities(self, logits: np.ndarray) -> np.ndarray:
+        values = logits[: self._vocabulary.no_timestamps]
         values -= values.max()
         return values - np.log(np.exp(values).sum())
 
-    def _generate(self, prompt: list[int], limit: int, beam_size: int, **options: Any) -> Any:
-        (result,) = self._backend.model.generate(
-            self._output,
-            [prompt],
-            beam_size=beam_size,
-            max_length=limit + max(limit, len(prompt) - 1),  # At most half of it is generated.
-            return_scores=True,
-            return_no_speech_prob=True,
-            **{"suppress_tokens": self._backend.banned} | options,
-        )
-        return result
-
     def align(self, task: list[int], tokens: Sequence[int]) -> Alignment:
-        (result,) = self._backend.model.align(self._output, task[:-1], [list(tokens)], 2 * self._positions)
+        result = self._model.align(self._encoding, task, tokens, 2 * self._positions)
         steps, positions = np.array(result.alignments).T
         starts = positions[np.searchsorted(steps, np.arange(len(tokens) + 1)).clip(max=len(steps) - 1)]
         return Alignment(starts.clip(0).tolist(), result.text_token_probs)

@@ -10,15 +10,15 @@ import onnxruntime
 from onnxruntime import InferenceSession
 
 from ...interface import Audio, EngineOptions
-from ..backend import Alignment, Decoding, Opening
+from ..backend import CONTEXT_TOKENS, Alignment, Decoding, Detail, Opening
 from ..engine import WhisperEngine
-from ..features import WINDOW_POSITIONS, LogMel, positions_of
 from ..models import onnx_folder, source_digest
+from ..scoring import Tokens
 from ..vocabulary import Vocabulary
 from .alignment import boundaries
-from .search import Hypothesis, search
-from .tree import TokenTree
-from .window import window
+from .encoder import Encoder, Encoding
+from .search import Hypothesis, Known, search
+from .tree import Prediction, TokenTree
 
 
 class OnnxEngine(WhisperEngine):
@@ -30,63 +30,71 @@ class OnnxEngine(WhisperEngine):
 class OnnxBackend:
     def __init__(self, folder: Path, threads: int) -> None:
         self.vocabulary = Vocabulary(folder / "tokenizer.json")
-        self._log_mel = LogMel(np.load(folder / "mel_filters.npy"))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.enable_mem_pattern = False  # It keeps a plan for each input shape, and few shapes recur.
-        self._encoder, self._decoder = (
+        encoder, self._decoder = (
             InferenceSession(folder / name, options, ["CPUExecutionProvider"])
             for name in ("encoder.onnx", "decoder.onnx")
         )
+        self._encoder = Encoder(encoder, folder)
 
-    def encode(self, audio: Audio, exact: bool = False) -> "OnnxEncoded":
-        kept = window(positions_of(audio), exact)
-        weights = {"log_weights": kept.log_weights}
-        mel = self._log_mel(audio, kept.convolved)
-        names = [output.name for output in self._encoder.get_outputs()]
-        outputs = self._encoder.run(
-            names, {"mel": mel, "sources": kept.sources, "positions": kept.positions} | weights
-        )
-        inputs = dict(zip(names, map(np.asarray, outputs), strict=True)) | weights
-        return OnnxEncoded(self._decoder, inputs, self.vocabulary, positions_of(audio))
+    def encode(self, audio: Audio, detail: Detail = "usual") -> "OnnxEncoded":
+        return OnnxEncoded(self._decoder, self._encoder(audio, detail), self.vocabulary)
 
 
 class OnnxEncoded:
-    def __init__(
-        self, decoder: InferenceSession, audio: dict[str, np.ndarray], vocabulary: Vocabulary, positions: int
-    ) -> None:
-        self.approximate = len(audio["log_weights"]) < WINDOW_POSITIONS
+    def __init__(self, decoder: InferenceSession, encoding: Encoding, vocabulary: Vocabulary) -> None:
+        self.approximate = encoding.approximate
         self._decoder = decoder
-        self._audio = audio
+        self._audio = encoding.inputs
+        self._positions, self._pooled = encoding.positions, encoding.pooled
         self._vocabulary = vocabulary
-        self._positions = positions
         self._latest = Hypothesis()
+        self._begun: dict[Tokens, tuple[TokenTree, Known]] = {}  # By prompt.
+        self._after_start: Prediction | None = None
+
+    def anticipate(self, prompt: list[int], draft: Sequence[int]) -> None:
+        self._begin(prompt, draft)
 
     def language_probabilities(self) -> dict[str, float]:
         start, languages = self._vocabulary.start, self._vocabulary.languages
-        (opening,) = TokenTree(self._decoder, self._audio).grow([((), [start])])
-        scores = opening.control_scores[[token - start for token in languages.values()]]
+        scores = self._control_scores()[[token - start for token in languages.values()]]
         odds = np.exp(scores - scores.max())
         return dict(zip(languages, (odds / odds.sum()).tolist(), strict=True))
 
     def opening(self, task: list[int]) -> Opening:
         vocabulary = self._vocabulary
-        predictions = TokenTree(self._decoder, self._audio).grow([((), task)])
-        word_score = next(score for token, score in predictions[-1].candidates if token != vocabulary.end)
-        return Opening(
-            math.exp(predictions[0].control_scores[vocabulary.no_speech - vocabulary.start]), word_score
-        )
+        _, known = self._begin(task)
+        word_score = next(score for token, score in known[()].candidates if token != vocabulary.end)
+        return Opening(math.exp(self._control_scores()[vocabulary.no_speech - vocabulary.start]), word_score)
 
     def decode(self, prompt: list[int], limit: int, beam_size: int, draft: Sequence[int] = ()) -> Decoding:
         end = self._vocabulary.end
-        draft = tuple(draft[: limit - 1]) if beam_size == 1 else ()  # Other beams need every pass anyway.
-        tree = TokenTree(self._decoder, self._audio)
-        first = tree.grow([((), [*prompt, *draft])], unwanted=len(prompt) - 1)
-        text = self._latest = search(tree, first, draft, beam_size, limit, end)
+        text = self._latest = search(*self._begin(prompt, draft), tuple(draft), beam_size, limit, end)
         finished = text.tokens[-1] == end
         candidates = [step.candidates for step in text.predictions]
         return Decoding(text.tokens[:-1] if finished else text.tokens, text.mean, finished, candidates)
+
+    def _begin(self, prompt: list[int], draft: Sequence[int] = ()) -> tuple[TokenTree, Known]:
+        """A prompt's first pass, which takes along the draft and, if it is unread, the bare start token."""
+        if tuple(prompt) not in self._begun:
+            draft = tuple(draft[: CONTEXT_TOKENS - len(prompt)])
+            tree = TokenTree(self._decoder, self._audio)
+            start = [] if self._after_start else [self._vocabulary.start]
+            predictions = tree.grow([((), [*prompt, *draft]), ((), start)], unwanted=len(prompt) - 1)
+            self._after_start = self._after_start or predictions.pop()
+            known = {draft[:length]: prediction for length, prediction in enumerate(predictions)}
+            self._begun[tuple(prompt)] = tree, known
+        return self._begun[tuple(prompt)]
+
+    def _control_scores(self) -> np.ndarray:
+        if not self._after_start:
+            (self._after_start,) = TokenTree(self._decoder, self._audio).grow(
+                [((), [self._vocabulary.start])]
+            )
+        return self._after_start.control_scores
 
     def align(self, task: list[int], tokens: Sequence[int]) -> Alignment:
         if self._latest.tokens[: len(tokens)] == tuple(tokens):
@@ -95,7 +103,9 @@ class OnnxEncoded:
             tree = TokenTree(self._decoder, self._audio, asked=tokens)
             predictions = tree.grow([((), [*task, *tokens])], unwanted=len(task) - 1)
             scores = [step.asked_scores[place] for place, step in enumerate(predictions[:-1])]
-        starts = boundaries(np.stack([step.attention[:, : self._positions] for step in predictions]))
+        keys = -(-self._positions // self._pooled)
+        attention = np.stack([step.attention[:, :keys] for step in predictions])
+        starts = [min(start * self._pooled, self._positions) for start in boundaries(attention)]
         return Alignment([*starts, self._positions][: len(tokens) + 1], [math.exp(score) for score in scores])
 
     def predict(

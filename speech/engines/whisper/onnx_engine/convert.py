@@ -9,35 +9,46 @@ from onnx import TensorProto
 from ..checkpoint import Checkpoint
 from ..features import mel_filters
 from ..vocabulary import Vocabulary
+from .encoder import save_padding
 from .graph import Graph
+
+UNPOOLED_SHARE = 1 / 3
+"""Of the encoder's layers. Pooling after a sixth of them doubles the change in the predictions."""
 
 
 def convert(checkpoint: Checkpoint, folder: Path) -> None:
     shutil.copyfile(checkpoint.tokenizer_file, folder / "tokenizer.json")
     np.save(folder / "mel_filters.npy", mel_filters(checkpoint.config["num_mel_bins"]))
     _encoder(checkpoint).save(folder / "encoder.onnx")
+    save_padding(folder)
     _decoder(checkpoint, Vocabulary(checkpoint.tokenizer_file)).save(folder / "decoder.onnx")
 
 
 def _encoder(checkpoint: Checkpoint) -> Graph:
-    """From features and a `Window` to the keys and values of every decoder layer's cross-attention."""
+    """From features to the keys and values of every decoder layer's cross-attention."""
     config, graph = checkpoint.config, Graph(checkpoint)
-    op = graph.op
+    op, width = graph.op, config["d_model"]
     mel = graph.input("mel", np.float32, 1, config["num_mel_bins"], "frames")
-    sources = graph.input("sources", np.int64, "positions")
     positions = graph.input("positions", np.int64, "positions")
-    log_weights = graph.input("log_weights", np.float32, "positions")
+    log_weights = graph.input("log_weights", np.float32, "keys")
+
+    def with_padding(name: str, rows: str) -> str:
+        graph.output(name, rows)
+        return op("Concat", rows, graph.input(f"padding_{name}", np.float32, "padding", width), axis=0)
 
     x = op("Gelu", op("Conv", mel, *graph.parameters("encoder.conv1"), pads=[1, 1]))
     x = op("Gelu", op("Conv", x, *graph.parameters("encoder.conv2"), pads=[1, 1], strides=[2]))
-    x = op("Gather", op("Transpose", x, perm=[0, 2, 1]), sources, axis=1)
+    x = op("Gather", op("Transpose", op("Squeeze", x, [0])), positions)
     x = op("Add", x, op("Gather", checkpoint["encoder.embed_positions.weight"], positions))
-    count = op("Shape", positions)
-    bias = op("Expand", log_weights, op("Concat", [1, 1], count, count, axis=0))
     for index in range(config["encoder_layers"]):
+        if index == int(config["encoder_layers"] * UNPOOLED_SHARE):
+            groups = op("Concat", [-1], graph.input("pooled", np.int64, 1), [width], axis=0)
+            x = op("ReduceMean", op("Reshape", x, groups), [1], keepdims=0)
+            log_weights = graph.input("pooled_log_weights", np.float32, "pooled_keys")
         layer = f"encoder.layers.{index}"
-        inputs = (*graph.queries_keys_values(x, layer), "", "", bias)
-        attended = op("MultiHeadAttention", *inputs, num_heads=config["encoder_attention_heads"])
+        queries, keys, values = graph.queries_keys_values(x, layer)
+        keys, values = with_padding(f"keys_{index}", keys), with_padding(f"values_{index}", values)
+        attended = _weighted_attention(graph, queries, keys, values, log_weights)
         x = graph.feed_forward(op("Add", x, graph.linear(attended, f"{layer}.self_attn.out_proj")), layer)
     x = graph.norm(x, "encoder.layer_norm")
 
@@ -45,9 +56,28 @@ def _encoder(checkpoint: Checkpoint) -> Graph:
     for index in range(config["decoder_layers"]):
         for name, order in (("keys", [1, 2, 0]), ("values", [1, 0, 2])):
             projected = graph.linear(x, f"decoder.layers.{index}.encoder_attn.{name[0]}_proj")
-            by_head = op("Reshape", projected, [-1, heads, config["d_model"] // heads])
+            padded = with_padding(f"cross_{name}_{index}", projected)
+            by_head = op("Reshape", padded, [-1, heads, width // heads])
             graph.output(f"audio_{name}_{index}", op("Transpose", by_head, perm=order))
     return graph
+
+
+def _weighted_attention(graph: Graph, queries: str, keys: str, values: str, log_weights: str) -> str:
+    """Adds each key's log weight to its scores through one more channel, which all queries share.
+
+    With an attention bias, onnxruntime would hold all the scores at once: 72 MB for 30 s in whisper-base.
+    """
+    op, config = graph.op, graph.checkpoint.config
+    heads, width = config["encoder_attention_heads"], config["d_model"]
+    size = width // heads
+    queries, keys = (op("Reshape", rows, [-1, heads, size]) for rows in (queries, keys))
+    queries = op("Pad", queries, [0, 0, 0, 0, 0, 1], np.array(size**0.5, np.float32))
+    channel = op("Expand", op("Reshape", log_weights, [-1, 1, 1]), [1, heads, 1])
+    keys = op("Concat", keys, channel, axis=2)
+    queries, keys = (op("Reshape", rows, [1, -1, width + heads]) for rows in (queries, keys))
+    values = op("Unsqueeze", values, [0])
+    attended = op("MultiHeadAttention", queries, keys, values, num_heads=heads, scale=size**-0.5)
+    return op("Squeeze", attended, [0])
 
 
 def _decoder(checkpoint: Checkpoint, vocabulary: Vocabulary) -> Graph:

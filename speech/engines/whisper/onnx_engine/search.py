@@ -1,13 +1,13 @@
 """Beam search over a token tree. A beam of one is greedy search."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..loops import is_looping
 from .tree import Prediction, TokenTree
 
 GUESSED_TOKENS = 6
-BEAM_MARGIN = 2.5
+GUESSED_FOR_RIVALS = 1
+BEAM_MARGIN = 1.5
 """A beam this far behind the best in log probability hardly ever wins, and each costs time."""
 MERGED_AFTER_TOKENS = 3
 """Beams that have agreed for so long go on alike, so only the better one is kept."""
@@ -32,45 +32,74 @@ class Hypothesis:
         return self.total / len(self.tokens)
 
 
+Known = dict[tuple[int, ...], Prediction]
+"""What follows each text that has been through the decoder."""
+
+
+@dataclass(frozen=True)
+class _Beams:
+    growing: tuple[Hypothesis, ...]
+    """All of one length, the best first."""
+    finished: tuple[Hypothesis, ...] = ()
+
+
 def search(
-    tree: TokenTree, first: Sequence[Prediction], draft: tuple[int, ...], size: int, limit: int, end: int
+    tree: TokenTree, known: Known, draft: tuple[int, ...], size: int, limit: int, end: int
 ) -> Hypothesis:
-    """`first` has the predictions after the prompt and after each token of `draft`.
+    """`known` starts with at least the prediction after the prompt, and gains all that are computed.
 
-    A pass over several tokens costs far less than a pass for each, so the draft's tokens go along as
-    guesses. The prediction after a guess is used only if the search takes that path by itself.
+    A pass over several tokens costs far less than a pass for each. So the search runs ahead as far as the
+    predictions at hand reach, and one pass computes all that it lacked on the way, with the draft's tokens as
+    guesses. A prediction is used only if the search takes that path by itself.
     """
-    known = {draft[:length]: prediction for length, prediction in enumerate(first)}
-    beams = [Hypothesis()]
-    finished: list[Hypothesis] = []
+    settled = _Beams((Hypothesis(),))
     while True:
-        options = [
-            text.then(token, score, known[text.tokens])
-            for text in beams
-            for token, score in known[text.tokens].candidates
-            if text.tokens or token != end  # The guards judge silence better than that one token does.
-        ]
-        kept = _best(options, size, finished)
-        finished += [text for text in kept if text.tokens[-1] == end]
-        beams = [text for text in kept if text.tokens[-1] != end]
-        if not beams or len(finished) >= size or len(beams[0].tokens) >= limit or is_looping(beams[0].tokens):
-            return max(finished or beams[:1], key=lambda text: text.mean)
         branches, paths = [], []
-        for text in beams:
-            if text.tokens not in known:
-                guesses = _rejoin(draft, text.tokens)[: limit - len(text.tokens)]
-                branches.append((text.predictions[-1].lineage, (text.tokens[-1], *guesses)))
-                paths += [text.tokens + guesses[:length] for length in range(len(guesses) + 1)]
-        if branches:
-            known.update(zip(paths, tree.grow(branches), strict=True))
+        beams = settled
+        while not _is_over(beams, size, limit):
+            for rank, text in enumerate(beams.growing):
+                if text.tokens not in known:
+                    guessed = GUESSED_FOR_RIVALS if rank else GUESSED_TOKENS
+                    guesses = _rejoin(draft, text.tokens)[: min(guessed, limit - len(text.tokens))]
+                    branches.append((text.predictions[-1].lineage, (text.tokens[-1], *guesses)))
+                    paths += [text.tokens + guesses[:length] for length in range(len(guesses) + 1)]
+            if beams.growing[0].tokens not in known:
+                break
+            beams = _step(beams, known, size, end)
+            if not branches:
+                settled = beams
+        if not branches:
+            return max(settled.finished or settled.growing[:1], key=lambda text: text.mean)
+        known.update(zip(paths, tree.grow(branches), strict=True))
 
 
-def _best(options: list[Hypothesis], size: int, finished: list[Hypothesis]) -> list[Hypothesis]:
-    floor = max(text.total for text in options + finished) - BEAM_MARGIN
+def _is_over(beams: _Beams, size: int, limit: int) -> bool:
+    if not beams.growing or len(beams.finished) >= size:
+        return True
+    return len(beams.growing[0].tokens) >= limit or is_looping(beams.growing[0].tokens)
+
+
+def _step(beams: _Beams, known: Known, size: int, end: int) -> _Beams:
+    """One token further, without the beams whose predictions are not known."""
+    options = [
+        (text.total + score, text, token, score)
+        for text in beams.growing
+        if text.tokens in known
+        for token, score in known[text.tokens].candidates
+        if text.tokens or token != end  # The guards judge silence better than that one token does.
+    ]
+    options.sort(key=lambda option: -option[0])
+    floor = max([options[0][0], *(text.total for text in beams.finished)]) - BEAM_MARGIN
     by_ending: dict[tuple[int, ...], Hypothesis] = {}
-    for text in sorted((text for text in options if text.total > floor), key=lambda text: -text.total):
-        by_ending.setdefault(text.tokens[-MERGED_AFTER_TOKENS:], text)
-    return list(by_ending.values())[:size]
+    for total, text, token, score in options:
+        if total <= floor or len(by_ending) == size:
+            break
+        longer = text.then(token, score, known[text.tokens])
+        by_ending.setdefault(longer.tokens[-MERGED_AFTER_TOKENS:], longer)
+    return _Beams(
+        tuple(text for text in by_ending.values() if text.tokens[-1] != end),
+        beams.finished + tuple(text for text in by_ending.values() if text.tokens[-1] == end),
+    )
 
 
 def _rejoin(draft: tuple[int, ...], tokens: tuple[int, ...]) -> tuple[int, ...]:
@@ -79,4 +108,4 @@ def _rejoin(draft: tuple[int, ...], tokens: tuple[int, ...]) -> tuple[int, ...]:
     matches = [at for at, token in enumerate(draft) if token == tokens[-1] and abs(at - here) <= 4]
     if not matches:
         return ()
-    return draft[min(matches, key=lambda at: abs(at - here)) + 1 :][:GUESSED_TOKENS]
+    return draft[min(matches, key=lambda at: abs(at - here)) + 1 :]

@@ -1,0 +1,88 @@
+"""Runs the encoder on as few positions as it can.
+
+Whisper expects 30 s, and loops if the padding is cut off. But the padding's keys and values hardly depend on
+the speech, so a sample of them is computed once, and each is weighted by the positions that it stands for.
+Neighbouring positions differ little after the first layers, so they are pooled for the rest.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from onnxruntime import InferenceSession
+
+from ...interface import Audio
+from ..backend import Detail
+from ..features import RATE_HZ, WINDOW_POSITIONS, LogMel, positions_of
+
+COMPUTED_PADDING = {"rough": 10, "usual": 26, "exact": WINDOW_POSITIONS}
+POOLED = 2
+POOLED_FROM_POSITIONS = {"rough": 0, "usual": 75, "exact": WINDOW_POSITIONS + 1}
+"""A single word costs little, and has no context to make up for the lost detail."""
+STRIDE = 17
+DENSE_TAIL = 4
+
+_TAIL = WINDOW_POSITIONS - DENSE_TAIL
+_EDGES = np.r_[:_TAIL:STRIDE, _TAIL : WINDOW_POSITIONS + 1]
+_WEIGHTS = np.diff(_EDGES)
+_SAMPLED = _EDGES[:-1] + _WEIGHTS // 2
+
+Tensors = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    inputs: Tensors
+    """The decoder's: the keys and values of the audio, and the log of the positions that each stands for."""
+    positions: int
+    """Those of the audio, without padding."""
+    pooled: int
+    """How many of them share a key."""
+    approximate: bool
+
+
+class Encoder:
+    def __init__(self, session: InferenceSession, folder: Path) -> None:
+        self._session = session
+        self._log_mel = LogMel(np.load(folder / "mel_filters.npy"))
+        self._padding: Tensors = dict(np.load(folder / "padding.npz"))
+        self._outputs = [each.name for each in session.get_outputs() if each.name.startswith("audio_")]
+
+    def __call__(self, audio: Audio, detail: Detail) -> Encoding:
+        speech = positions_of(audio)
+        pooled = POOLED if speech >= POOLED_FROM_POSITIONS[detail] else 1
+        computed = min(speech + COMPUTED_PADDING[detail], WINDOW_POSITIONS) // pooled * pooled
+        inputs = _inputs(self._log_mel, audio, computed, pooled, self._padding)
+        outputs = zip(self._outputs, map(np.asarray, self._session.run(self._outputs, inputs)), strict=True)
+        weights = {"log_weights": inputs["pooled_log_weights"]}
+        return Encoding(dict(outputs) | weights, speech, pooled, approximate=detail != "exact")
+
+
+def save_padding(folder: Path) -> None:
+    """Samples the keys and values of the padding that follows a short sound."""
+    session = InferenceSession(folder / "encoder.onnx", providers=["CPUExecutionProvider"])
+    hiss = np.random.default_rng(0).normal(0, 0.1, RATE_HZ // 2).astype(np.float32)
+    padding = {
+        each.name: np.zeros((0, each.shape[1]), np.float32)
+        for each in session.get_inputs()
+        if each.name.startswith("padding_")
+    }
+    inputs = _inputs(LogMel(np.load(folder / "mel_filters.npy")), hiss, WINDOW_POSITIONS, 1, padding)
+    outputs = session.run([name.removeprefix("padding_") for name in padding], inputs)
+    samples = {name: np.asarray(rows)[_SAMPLED] for name, rows in zip(padding, outputs, strict=True)}
+    np.savez(folder / "padding.npz", allow_pickle=False, **samples)
+
+
+def _inputs(log_mel: LogMel, audio: Audio, computed: int, pooled: int, padding: Tensors) -> Tensors:
+    first = _SAMPLED.searchsorted(computed)
+
+    def log_weights(share: int) -> np.ndarray:
+        return np.log(np.r_[np.full(computed // share, share), _WEIGHTS[first:]], dtype=np.float32)
+
+    return {name: rows[first:] for name, rows in padding.items()} | {
+        "mel": log_mel(audio, min(computed + 1, WINDOW_POSITIONS)),  # The convolutions look ahead.
+        "positions": np.arange(computed, dtype=np.int64),
+        "pooled": np.array([pooled], np.int64),
+        "log_weights": log_weights(1),
+        "pooled_log_weights": log_weights(pooled),
+    }
