@@ -1,11 +1,10 @@
 """How a protocol adapter talks to a session: audio in batches, events as they happen."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
-from ray.exceptions import RayActorError, RayTaskError
 from ray.serve.handle import DeploymentHandle
 
 from ..speech.contract import MAX_FRAME_MS, Frame, Framer
@@ -13,28 +12,33 @@ from ..speech.errors import AuricleError
 from ..speech.events import Ack, AnyEvent, AudioStats, Closed, Opened
 from ..speech.messages import Configure, Control, Open
 from ..speech.profiles import Profiles
+from ..speech.resend import Sent
 from ..speech.session import Frames, Input
 from ..speech.session.machine import BATCH_MS
-from .live import Receipt, Remains
-from .pool import ActorHandle
+from .calls import ActorHandle, in_background, unwrap
+from .directory import Caller
+from .live import Receipt, Remains, interrupted
 from .session import SessionEnded
 
 MAX_BATCH_FRAMES = 500
 MAX_BATCH_BYTES = 1 << 20
 MAX_HOLD_S = 0.12  # When frames stop, those gathered go on after this long.
 LAST_FLUSH_S = 10
-_background: set[asyncio.Task[None]] = set()
 
 
 class Connection:
     """One epoch of one session. An actor call costs far more than a frame, so frames travel together."""
 
-    def __init__(self, directory: DeploymentHandle, host: ActorHandle | Remains, opened: Opened) -> None:
+    def __init__(
+        self, directory: DeploymentHandle, owner: str, host: ActorHandle | Remains, opened: Opened
+    ) -> None:
         self.opened = opened
         self.ack = opened.ack
         self.on_ack: Callable[[Ack], Awaitable[None]] | None = None
         self._directory = directory
+        self._owner = owner
         self._host = host
+        self._cursor = 0
         self._closed = False
         self._framers = [Framer(opened.contract, opened.session_id, n) for n in range(len(opened.ack.tracks))]
         self._batch: list[Frame] = []
@@ -45,23 +49,40 @@ class Connection:
         self._hold: asyncio.TimerHandle | None = None
 
     @classmethod
-    async def open(cls, directory: DeploymentHandle, request: Open, call_ids: Sequence[str] = ()) -> Self:
-        """Under `call_ids`, the holder of the API key can follow the session's events."""
-        return cls(directory, *await unwrap(directory.open.remote(request, call_ids)))
+    async def open(
+        cls,
+        directory: DeploymentHandle,
+        request: Open,
+        caller: Caller,
+        call_ids: Sequence[str] = (),
+        *,
+        is_upload: bool = False,
+    ) -> Self:
+        """Under `call_ids`, the caller's key can follow the session's events."""
+        host, opened = await unwrap(directory.open.remote(request, caller, call_ids, is_upload))
+        return cls(directory, caller.owner, host, opened)
 
     @classmethod
     async def attach(
-        cls, directory: DeploymentHandle, session_id: str, token: str, *, resume_from: int | None = None
+        cls,
+        directory: DeploymentHandle,
+        session_id: str,
+        token: str,
+        owner: str,
+        *,
+        resume_from: int | None = None,
     ) -> Self:
         """Joins the session's present epoch, or with a cursor to resume from, begins the next."""
-        host = await unwrap(directory.find.remote(session_id, token))
-        if not isinstance(host, Remains):
-            with suppress(SessionEnded):
+        host, opened = await unwrap(directory.find.remote(session_id, token, owner, resume_from))
+        if not (opened or isinstance(host, Remains)):
+            try:
                 if resume_from is None:
-                    return cls(directory, host, await unwrap(host.describe.remote(session_id)))
-                return cls(directory, host, await unwrap(host.resume.remote(session_id, resume_from)))
-            host = await unwrap(directory.find_remains.remote(session_id, token))
-        return cls(directory, host, host.opened)
+                    opened = await unwrap(host.describe.remote(session_id))
+                else:
+                    opened = await unwrap(host.resume.remote(session_id, resume_from))
+            except SessionEnded:
+                host = await unwrap(directory.find_remains.remote(session_id, token, owner))
+        return cls(directory, owner, host, opened or host.opened)
 
     async def send(self, frames: Iterable[Frame]) -> None:
         """Waits while the session cannot take more."""
@@ -76,7 +97,7 @@ class Connection:
         finally:
             if self._batch and not self._hold:
                 self._hold = asyncio.get_running_loop().call_later(
-                    MAX_HOLD_S, lambda: _in_background(self.flush())
+                    MAX_HOLD_S, lambda: in_background(self.flush())
                 )
         if self._batch and self._gathered_ms >= self._wanted_ms:
             await self.flush()
@@ -92,7 +113,7 @@ class Connection:
 
     async def configure(self, request: Configure) -> Profiles:
         """Raises if the request is refused, where a plain message would get an event later."""
-        if (profiles := await self._call("resolve", request)) is None:
+        if (profiles := await self._ask("resolve", request)) is None:
             raise AuricleError("session_ended", "The session has ended.")
         await self.flush(request)
         if request.audio:
@@ -105,31 +126,35 @@ class Connection:
         async with self._in_order:
             if self._hold:
                 self._hold.cancel()
-            inputs: list[Input] = [Frames(self._batch), *messages] if self._batch else [*messages]
+            items: list[Sent] = [*self._batch, *messages]
             self._batch, self._gathered_ms, self._gathered_bytes, self._hold = [], 0, 0, None
-            receipt: Receipt | None = await self._call("feed", self.opened.epoch, inputs) if inputs else None
-            if receipt:
-                self.ack, self._wanted_ms = receipt.ack, receipt.batch_ms
-                if self.on_ack:
-                    await self.on_ack(receipt.ack)
+            await self._feed(items)
 
-    async def events(self, cursor: int = 0) -> AsyncIterator[list[AnyEvent]]:
-        """The events after `cursor` in batches, to the last. An empty batch marks a quiet while."""
-        while (events := await self._call("events", self.opened.epoch, cursor)) is not None:
+    async def events(self, cursor: int = 0, *, is_socket: bool = True) -> AsyncIterator[list[AnyEvent]]:
+        """The events after `cursor` in batches, to the last. An empty batch marks a quiet while.
+
+        If the reader `is_socket`, the session takes its vanishing for the loss of the connection.
+        """
+        epoch, self._cursor = self.opened.epoch, cursor
+        while (events := await self._call("events", epoch, cursor, is_socket)) is not None:
+            if epoch != self.opened.epoch:
+                raise interrupted()
             self._closed = bool(events) and isinstance(events[-1], Closed)
+            cursor = self._cursor = events[-1].cursor if events else cursor
             yield events
             if self._closed:
                 return
-            cursor += len(events)
+            if epoch != self.opened.epoch:
+                raise interrupted()
         assert isinstance(self._host, Remains)
         yield self._host.log.after(cursor)
 
     async def dialogue(self) -> list[AnyEvent]:
         """The decisions and playback states among the events that are kept."""
-        return await self._call("dialogue") or []
+        return await self._ask("dialogue") or []
 
     async def stats(self) -> dict[str, AudioStats]:
-        if stats := await self._call("stats"):
+        if stats := await self._ask("stats"):
             return stats
         assert isinstance(self._host, Remains)
         return self._host.stats
@@ -148,38 +173,43 @@ class Connection:
         async def leave() -> None:
             with suppress(TimeoutError):  # A session that nobody reads takes no more input.
                 await asyncio.wait_for(self.flush(), LAST_FLUSH_S)
-            await self._call(method, argument)
+            await self._ask(method, argument)
 
         self.on_ack = None
         if not self._closed:
-            _in_background(leave())
+            in_background(leave())
+
+    async def _feed(self, items: list[Sent]) -> None:
+        inputs: list[Input] = []
+        frames: list[Frame] = []
+        for item in items:
+            if not isinstance(item, Frame):
+                inputs.append(item)
+                frames = []
+                continue
+            if not frames:
+                inputs.append(Frames(frames))
+            frames.append(item)
+        receipt: Receipt | None = await self._call("feed", self.opened.epoch, inputs) if inputs else None
+        if receipt:
+            self.ack, self._wanted_ms = receipt.ack, receipt.batch_ms
+            if self.on_ack:
+                await self.on_ack(receipt.ack)
+
+    async def _ask(self, method: str, *arguments: Any) -> Any:
+        """A call that may be made again."""
+        return await self._call(method, *arguments)
 
     async def _call(self, method: str, *arguments: Any) -> Any:
         """None once the session has ended."""
-        session_id = self.opened.session_id
-        if not isinstance(self._host, Remains):
-            with suppress(SessionEnded):
-                return await unwrap(getattr(self._host, method).remote(session_id, *arguments))
-            self._host = await unwrap(self._directory.find_remains.remote(session_id, self.opened.token))
+        session_id, token = self.opened.session_id, self.opened.token
+        try:
+            if not isinstance(self._host, Remains):
+                with suppress(SessionEnded):
+                    return await unwrap(getattr(self._host, method).remote(session_id, *arguments))
+                self._host = await unwrap(self._directory.find_remains.remote(session_id, token, self._owner))
+        except AuricleError as error:
+            if error.code == "interrupted" and self.opened.policy is None:  # It has no checkpoints.
+                raise AuricleError("session_lost", "The process that held the session has died.") from None
+            raise
         return None
-
-
-async def unwrap(call: Awaitable[Any]) -> Any:
-    """Awaits a remote call, and raises its errors without Ray's wrapping."""
-    try:
-        return await call
-    except RayTaskError as wrapped:
-        error: BaseException = wrapped
-        while isinstance(error, RayTaskError):
-            error = error.cause
-        raise error from None
-    except RayActorError:
-        raise AuricleError("session_lost", "The process that held the session has died.") from None
-
-
-def _in_background(work: Coroutine[Any, Any, None]) -> None:
-    """For work whose failure, if the client is still there, reaches it through `events` too."""
-    task = asyncio.create_task(work)
-    _background.add(task)
-    task.add_done_callback(_background.discard)
-    task.add_done_callback(lambda task: task.cancelled() or task.exception())

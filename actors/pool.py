@@ -1,63 +1,92 @@
-"""Session actors that are ready before a caller needs one. Starting one takes over a second."""
+"""Seats for sessions in actors that are ready before a caller needs one. Starting an actor takes seconds."""
 
 import asyncio
-import logging
-from collections.abc import Callable
-from typing import Any
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 import ray
 from ray.exceptions import RayError
 
-ActorHandle = Any  # Ray's own type does not let a checker see that calls can be awaited.
-SHRINK_AFTER_S = 300
+from ..speech.logs import log
+from ..speech.settings import Settings
+from .calls import ActorHandle, in_background
+
+MIN_ACTORS = 2  # So that one's sessions have somewhere to go at once if it dies.
 RETRY_S = 1
-logger = logging.getLogger("ray.serve")
 
 
 class WarmPool:
-    def __init__(self, start_actor: Callable[[], ActorHandle], spare: int) -> None:
-        self._start_actor = start_actor
-        self._spare = spare
-        # The actor used last is used next, so the surplus after a peak stays idle and can go.
-        self._idle: list[ActorHandle] = []
-        self._retirements: dict[ActorHandle, asyncio.TimerHandle] = {}
-        self._starting: set[asyncio.Task[None]] = set()
-        self._waiters = 0
+    def __init__(
+        self,
+        settings: Settings,
+        start_actor: Callable[[], ActorHandle],
+        watch: Callable[[ActorHandle], Awaitable[None]],
+    ) -> None:
+        """`watch` runs for as long as an actor lives."""
+        self.taken: dict[ActorHandle, int] = {}
+        self._settings, self._start_actor, self._watch = settings, start_actor, watch
+        self._starting = self._waiters = 0
+        self._surplus_since = time.monotonic()
         self._available = asyncio.Event()
 
     async def fill(self) -> None:
         self._grow()
-        await asyncio.gather(*self._starting)
+        while self._starting:
+            await self._changed()
+
+    async def emptied(self) -> None:
+        while any(self.taken.values()):
+            await self._changed()
 
     async def acquire(self) -> ActorHandle:
         self._waiters += 1
         try:
-            while not self._idle:
-                self._grow()
-                self._available.clear()
-                await self._available.wait()
+            self._grow()
+            while not (
+                free := [a for a, seats in self.taken.items() if seats < self._settings.sessions_per_actor]
+            ):
+                await self._changed()
+            # After a peak the newest actors get no more sessions, so they can go.
+            actor = min(free[: self._wanted], key=self.taken.__getitem__)
         finally:
             self._waiters -= 1
-        actor = self._idle.pop()
-        self._retirements.pop(actor).cancel()
-        self._grow()
+        self.taken[actor] += 1
         return actor
 
     def release(self, actor: ActorHandle) -> None:
-        self._idle.append(actor)
-        self._retirements[actor] = asyncio.get_running_loop().call_later(SHRINK_AFTER_S, self._retire, actor)
-        self._available.set()
+        if actor in self.taken:
+            self.taken[actor] -= 1
+            self._available.set()
 
-    def _retire(self, actor: ActorHandle) -> None:
-        if len(self._idle) > self._spare:
-            self._idle.remove(actor)
-            del self._retirements[actor]
+    def discard(self, actor: ActorHandle) -> None:
+        if self.taken.pop(actor, None) is not None:
             ray.kill(actor)
+            self._available.set()
+            self._grow()
+
+    def shrink(self) -> None:
+        if len(self.taken) <= self._wanted:
+            self._surplus_since = time.monotonic()
+        elif time.monotonic() - self._surplus_since > self._settings.scale_down_s:
+            idle = [actor for actor, seats in self.taken.items() if not seats]
+            for actor in idle[::-1][: len(self.taken) - self._wanted]:
+                self.discard(actor)
+
+    @property
+    def _wanted(self) -> int:
+        settings = self._settings
+        seats = min(sum(self.taken.values()) + self._waiters + settings.warm_sessions, settings.max_sessions)
+        return max(-(-seats // settings.sessions_per_actor), MIN_ACTORS)
+
+    async def _changed(self) -> None:
+        self._available.clear()
+        await self._available.wait()
 
     def _grow(self) -> None:
-        # Spares would slow the start of the actors that callers are waiting for, so they come afterwards.
-        for _ in range((self._waiters or self._spare) - len(self._idle) - len(self._starting)):
-            self._starting.add(asyncio.create_task(self._add()))
+        for _ in range(self._wanted - len(self.taken) - self._starting):
+            self._starting += 1
+            in_background(self._add())
 
     async def _add(self) -> None:
         while True:
@@ -65,8 +94,12 @@ class WarmPool:
             try:
                 await actor.warm_up.remote()
                 break
-            except RayError:
-                logger.exception("A session actor failed to start.")
+            except RayError as error:
+                log("error", "actor.failed_to_start", cause=str(error))
                 await asyncio.sleep(RETRY_S)
-        self._starting.discard(asyncio.current_task())
-        self.release(actor)
+        self._starting -= 1
+        self.taken[actor] = 0
+        self._available.set()
+        with suppress(RayError):
+            await self._watch(actor)
+        self.discard(actor)

@@ -3,15 +3,26 @@
 import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ..speech.engines import Engine
 from ..speech.jobs import Job, JobClass, Result, run_job
+from .load import COMFORTABLE, MEMORY_S, LoadMeter
 
 # A job ranks as if it had come this much later. A partial expires before it could outrank a final, and
 # batch work, which never expires, is put off but not starved.
-HANDICAP_MS: dict[JobClass, float] = {"final": 0, "early": 500, "partial": 5_000, "batch": 10_000}
+HANDICAP_MS: dict[JobClass, float] = {
+    "final": 0,
+    "early": 500,
+    "partial": 5_000,
+    "batch": 10_000,
+    "shadow": 60_000,
+}
+BACKGROUND = ("batch", "shadow")
+LIVE_MEMORY_S = 30
+BATCH_TURN_S = 5  # However busy live callers keep the workers, a batch job starts this often.
+RECHECK_S = 0.5
 
 
 @dataclass(eq=False)
@@ -34,6 +45,15 @@ class Scheduler:
         self._threads = ThreadPoolExecutor(workers, "engine")
         self._waiting: list[_Entry] = []
         self._running: list[_Entry] = []
+        self._meter = LoadMeter(workers)
+        self._live_at = self._batch_at = float("-inf")
+        self._recheck: asyncio.TimerHandle | None = None
+
+    @property
+    def offered(self) -> float:
+        """In replicas. A backlog adds up to one more."""
+        waited_s = sum(e.waited_ms for e in self._waiting if e.job.job_class in ("final", "early")) / 1000
+        return self._meter.offered + min(waited_s / self._workers / MEMORY_S, 1)
 
     async def run(self, job: Job) -> Result:
         for older in self._waiting:
@@ -41,36 +61,59 @@ class Scheduler:
                 older.job.job_class == "partial"
                 and older.job.request.utterance_id == job.request.utterance_id
             ):
-                _drop(older, "newer audio has come")
+                self._drop(older, "newer audio has come")
         entry = _Entry(job, time.monotonic(), asyncio.get_running_loop().create_future())
+        if job.job_class not in BACKGROUND:
+            self._live_at = entry.queued_at
+        if job.job_class == "partial" and self._meter.stops_partials:
+            self._drop(entry, "the transcriber is overloaded")
         self._waiting.append(entry)
         self._dispatch()
-        return await entry.result
+        return replace(await entry.result, slowdown=self._meter.slowdown, load=self._meter.finals)
 
     def _dispatch(self) -> None:
         for entry in self._waiting:
             if entry.job.expires_in_ms is not None and entry.waited_ms > entry.job.expires_in_ms:
-                _drop(entry, "it expired in the queue")
+                self._drop(entry, "it expired in the queue")
         self._waiting = [entry for entry in self._waiting if not entry.result.done()]
         while len(self._running) < self._workers and (entry := self._next()):
             self._waiting.remove(entry)
             self._running.append(entry)
+            if entry.job.job_class == "batch":
+                self._batch_at = time.monotonic()
             work = self._threads.submit(run_job, self._engine, entry.job, entry.waited_ms)
             asyncio.wrap_future(work).add_done_callback(partial(self._finish, entry))
+        if self._recheck:
+            self._recheck.cancel()
+        if self._waiting:  # Time alone can let background work start, or make it expire.
+            self._recheck = asyncio.get_running_loop().call_later(RECHECK_S, self._dispatch)
 
     def _next(self) -> _Entry | None:
-        # A job cannot be interrupted, so batch work leaves one worker to live callers.
-        batch_allowed = sum(e.job.job_class == "batch" for e in self._running) < max(self._workers - 1, 1)
-        eligible = (entry for entry in self._waiting if batch_allowed or entry.job.job_class != "batch")
+        allowed = self._allowed_background()
+        eligible = (
+            e for e in self._waiting if e.job.job_class not in BACKGROUND or e.job.job_class in allowed
+        )
         return min(eligible, key=lambda e: 1000 * e.queued_at + HANDICAP_MS[e.job.job_class], default=None)
+
+    def _allowed_background(self) -> tuple[JobClass, ...]:
+        """A job cannot be interrupted, so background work takes only workers that live callers can spare."""
+        now, running = time.monotonic(), sum(e.job.job_class in BACKGROUND for e in self._running)
+        if now - self._live_at > LIVE_MEMORY_S:
+            return BACKGROUND
+        left = self._workers - running - 1
+        if left and self._meter.live * self._workers < COMFORTABLE * left:
+            return BACKGROUND
+        is_quiet = self._workers == 1 and self._meter.live < COMFORTABLE / 2
+        return ("batch",) if not running and (is_quiet or now - self._batch_at > BATCH_TURN_S) else ()
 
     def _finish(self, entry: _Entry, work: asyncio.Future[Result]) -> None:
         self._running.remove(entry)
+        self._meter.add(entry.job.job_class, work.result().decode_ms / 1000)
         if not entry.result.done():
             entry.result.set_result(work.result())
         self._dispatch()
 
-
-def _drop(entry: _Entry, cause: str) -> None:
-    if not entry.result.done():
-        entry.result.set_result(Result(entry.job.id, None, f"Dropped: {cause}."))
+    def _drop(self, entry: _Entry, cause: str) -> None:
+        if not entry.result.done():
+            self._meter.add(entry.job.job_class, None)
+            entry.result.set_result(Result(entry.job.id, None, f"Dropped: {cause}.", was_dropped=True))

@@ -1,34 +1,41 @@
-"""The actor that hosts one session at a time."""
+"""The actor that hosts sessions. Each has its own state, of which nothing is left when it ends."""
 
 import asyncio
 import logging
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 
-from ray.serve.handle import DeploymentHandle
+from ray.exceptions import RayError
 
 from ..speech import entities
-from ..speech.engines import Capabilities
 from ..speech.events import AnyEvent, AudioStats, CloseReason, Decision, Opened, Playback
-from ..speech.gate.policy import Policy
 from ..speech.jobs import Job, Result
-from ..speech.messages import Configure, Open
-from ..speech.profiles import Library, Profiles
-from ..speech.session import End, Input, Session
+from ..speech.logs import start_logging
+from ..speech.messages import Configure
+from ..speech.profiles import Profiles
+from ..speech.rollout.state import Arm
+from ..speech.rollout.tally import Tally
+from ..speech.session import End, Input, Recover
+from ..speech.session.ticket import Ticket
 from ..speech.turns.silero import Silero
-from .live import LiveSession, Receipt, Remains, now_ms
-from .recorder import Recorder
+from .calls import in_background
+from .hosted import HostedSession, Placement
+from .live import LiveSession, Receipt, Remains
+from .setup import Setup
+
+REPORT_S = 2
+MAX_REROUTES = 4  # A job that itself kills transcribers must not go on to kill them all.
 
 
-@dataclass(frozen=True)
-class Setup:
-    """What every session of a server runs with."""
+@dataclass
+class Report:
+    """What an actor's sessions have done since its last report."""
 
-    transcriber: DeploymentHandle
-    commits: DeploymentHandle
-    library: Library
-    policy: Policy
-    resume_window_s: float
-    idle_s: float
+    tallies: list[tuple[str, Arm, Tally]] = field(default_factory=list)
+    jobs: Counter[str] = field(default_factory=Counter)
+    """Those that wait for a result now, by class."""
+    loads: list[tuple[str | None, float, float]] = field(default_factory=list)
+    """The model, load and slowdown of each result."""
 
 
 class SessionEnded(Exception):
@@ -36,44 +43,61 @@ class SessionEnded(Exception):
 
 
 class SessionActor:
-    """Every call names its session, so a late call cannot reach the next caller's."""
+    """Every call names its session, so a late call cannot reach another caller's."""
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
-        self._engine = Capabilities()
-        self._sessions: dict[str, LiveSession] = {}
+        self._sessions: dict[str, HostedSession] = {}
+        self._ended: dict[str, HostedSession] = {}  # Their bundles and shadows are being finished.
+        self._report = Report()
+        self._has_news = asyncio.Event()
 
     async def warm_up(self) -> None:
         """Pays for the VAD model and the routes to the deployments before a caller has to."""
         logging.getLogger("ray.serve").setLevel(logging.WARNING)
+        start_logging(self._setup.settings.log_level)
         Silero()
         entities.warm_up()
-        await self._setup.commits.ready.remote()
-        self._engine = await self._setup.transcriber.capabilities.remote()
+        in_background(self._find_routes())  # One that is down must not hold up a replacement actor.
 
-    async def open(self, session_id: str, token: str, request: Open) -> Opened:
-        setup = self._setup
-        machine = Session(session_id, request, setup.library, self._engine, now_ms(), setup.policy)
-        opened = Opened(
-            session_id=session_id,
-            token=token,
-            contract=machine.contract,
-            ack=machine.ack,
-            resume_window_s=setup.resume_window_s,
-            policy=setup.policy.name if request.gate else None,
-            actions=setup.policy.actions,
-            reply_rate_hz=request.reply_rate_hz,
+    async def open(
+        self, ticket: Ticket, token: str, placement: Placement, recovery: Recover | None = None
+    ) -> Opened:
+        start = self._setup.start(ticket.session_id, ticket.request, placement.steering)
+        hosted = self._sessions[ticket.session_id] = HostedSession(
+            self._setup, ticket, token, start, self._transcribe
         )
-        recorder = Recorder(setup.commits.append.remote, setup.commits.outcome.remote)
-        self._sessions[session_id] = LiveSession(machine, opened, self._transcribe, recorder, setup.idle_s)
-        return opened
+        self._has_news.set()
+        return hosted.begin(placement, recovery)
 
     async def finish(self, session_id: str) -> Remains:
-        """Returns when the session has ended, leaving nothing of it here."""
+        """Returns when the session has ended."""
         try:
             return await self._find(session_id).remains
         finally:
-            del self._sessions[session_id]
+            self._ended[session_id] = self._sessions.pop(session_id)
+
+    async def wind_up(self, session_id: str) -> Report:
+        """Returns the session's last counts, when nothing of it is left here."""
+        await self._ended[session_id].wind_up()
+        hosted = self._ended.pop(session_id)
+        return Report([(session_id, arm, tally) for arm, tally in hosted.tallies()])
+
+    async def report(self) -> Report:
+        """Waits while there are no sessions, so it also tells at once when an idle actor dies."""
+        await self._has_news.wait()
+        await asyncio.sleep(REPORT_S)
+        if not self._sessions:
+            self._has_news.clear()
+        report, self._report = self._report, Report()
+        for session_id, hosted in self._sessions.items():
+            report.tallies += [(session_id, arm, tally) for arm, tally in hosted.tallies() if tally]
+            report.jobs.update(job.job_class for job, _ in hosted.live.jobs.values())
+        return report
+
+    async def place(self, session_id: str, placement: Placement) -> None:
+        if hosted := self._sessions.get(session_id):
+            hosted.place(placement)
 
     async def describe(self, session_id: str) -> Opened:
         return self._find(session_id).opened
@@ -93,8 +117,8 @@ class SessionActor:
     async def feed(self, session_id: str, epoch: int, inputs: list[Input]) -> Receipt:
         return await self._find(session_id).feed(epoch, inputs)
 
-    async def events(self, session_id: str, epoch: int, cursor: int) -> list[AnyEvent]:
-        return await self._find(session_id).events(epoch, cursor)
+    async def events(self, session_id: str, epoch: int, cursor: int, is_socket: bool) -> list[AnyEvent]:
+        return await self._find(session_id).events(epoch, cursor, is_socket=is_socket)
 
     async def disconnect(self, session_id: str, epoch: int) -> None:
         self._find(session_id).disconnect(epoch)
@@ -105,12 +129,26 @@ class SessionActor:
     def _find(self, session_id: str) -> LiveSession:
         if session_id not in self._sessions:
             raise SessionEnded
-        return self._sessions[session_id]
+        return self._sessions[session_id].live
+
+    async def _find_routes(self) -> None:
+        for transcriber in self._setup.transcribers.values():
+            await transcriber.capabilities.remote()
+        await self._setup.commits.ready.remote()
 
     async def _transcribe(self, job: Job) -> Result:
-        response = self._setup.transcriber.run.remote(job)
-        try:
-            return await response
-        except asyncio.CancelledError:
-            response.cancel()
-            raise
+        """If a transcriber dies, the job goes to another, or waits for its replacement."""
+        reroutes = 0
+        while True:
+            response = self._setup.transcribers[job.model].run.remote(job)
+            try:
+                result: Result = await response
+            except asyncio.CancelledError:
+                response.cancel()
+                raise
+            except RayError:
+                if (reroutes := reroutes + 1) > MAX_REROUTES or job.expires_in_ms:
+                    raise
+            else:
+                self._report.loads.append((job.model, result.load, result.slowdown))
+                return result

@@ -1,8 +1,14 @@
-"""The deployment that recognizes speech for all sessions."""
+"""The deployment that recognizes speech for all sessions, and the rule by which Serve scales it."""
+
+import math
+from typing import Any
+
+from ray.serve.config import AutoscalingContext
 
 from ..speech.engines import Capabilities
 from ..speech.jobs import Job, Result
 from ..speech.settings import Settings
+from .load import COMFORTABLE
 from .scheduler import Scheduler
 
 
@@ -18,3 +24,14 @@ class Transcriber:
 
     async def run(self, job: Job) -> Result:
         return await self._scheduler.run(job)
+
+    async def record_autoscaling_stats(self) -> dict[str, float]:
+        return {"offered": self._scheduler.offered}
+
+
+def wanted_replicas(context: AutoscalingContext) -> tuple[int, dict[str, Any]]:
+    """By the work offered. Counting requests would miss the load that slowed partials hide."""
+    offered = (context.aggregated_metrics or {}).get("offered", {})
+    if not offered:
+        return context.target_num_replicas, {}
+    return max(math.ceil(sum(offered.values()) / COMFORTABLE), 1), {}

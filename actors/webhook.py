@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import hmac
-import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -14,12 +13,12 @@ import httpx
 from ..speech.errors import AuricleError
 from ..speech.events import Decision
 from ..speech.gate.store import CommitStore, Page
+from ..speech.logs import log
 from ..speech.settings import Settings
 
 CURSOR = "webhook"
 TIMEOUT_S = 15
 FIRST_RETRY_S, LAST_RETRY_S = 0.5, 30
-logger = logging.getLogger("ray.serve")
 
 
 class Webhook:
@@ -27,7 +26,7 @@ class Webhook:
         self._url, self._key = str(settings.webhook_url), signing_key(settings)
         self._store, self._read = store, read
         # A new webhook starts at the log's end, or it would set off old actions again.
-        self._position = store.counter(CURSOR, store.counter("last", 0))
+        self._position = store.database.counter(CURSOR, store.database.counter("last", 0))
 
     async def deliver(self) -> None:
         retry_s = FIRST_RETRY_S
@@ -39,15 +38,13 @@ class Webhook:
                 except (httpx.HTTPError, AuricleError) as error:
                     # httpx's own message has the URL, which may hold a secret.
                     cause = error if isinstance(error, AuricleError) else type(error).__name__
-                    logger.warning("The webhook is stuck after position %d: %s", self._position, cause)
+                    log("warning", "webhook.stuck", after=self._position, cause=str(cause))
                     await asyncio.sleep(retry_s)
                     retry_s = min(2 * retry_s, LAST_RETRY_S)
 
     async def _deliver_page(self, http: httpx.AsyncClient) -> None:
-        if self._position < (pruned := await asyncio.to_thread(self._store.counter, "pruned", 0)):
-            logger.error(
-                "Positions %d to %d passed retention before the webhook took them.", self._position, pruned
-            )
+        if self._position < (pruned := await asyncio.to_thread(self._store.database.counter, "pruned", 0)):
+            log("error", "webhook.outrun_by_retention", after=self._position, through=pruned)
             self._position = pruned
         page = await self._read(self._position, ["commit"], limit=100, wait_s=30)
         for decision in page.decisions:
@@ -61,7 +58,7 @@ class Webhook:
     async def _advance(self, position: int) -> None:
         if position != self._position:
             self._position = position
-            await asyncio.to_thread(self._store.set_counter, CURSOR, position)
+            await asyncio.to_thread(self._store.database.set_counter, CURSOR, position)
 
     def _headers(self, decision: Decision, body: bytes) -> dict[str, str]:
         key, timestamp = quote(decision.idempotency_key, ":"), str(int(time.time()))

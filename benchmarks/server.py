@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -10,10 +11,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+import psutil
+
 from auricle.cluster.environment import free_port
 
 AURICLE = str(Path(sys.executable).with_name("auricle"))
 START_S = 240
+
+
+def titled(ancestor: psutil.Process, title: str) -> list[psutil.Process]:
+    """Ray names each process after its actor or deployment."""
+    found = []
+    for process in ancestor.children(recursive=True):
+        with suppress(psutil.Error):
+            found += [process] if re.match(rf"ray::(\S*:)?{title}\b", " ".join(process.cmdline())) else []
+    return found
 
 
 class Server:
@@ -53,6 +65,9 @@ class Server:
         self.process.terminate()
         self.process.wait(60)
         self._log.close()
+
+    def processes(self, title: str) -> list[psutil.Process]:
+        return titled(psutil.Process(self.process.pid), title)
 
     @property
     def log(self) -> str:

@@ -3,10 +3,13 @@
 import typer
 
 from ..speech.errors import AuricleError
+from .bundles import bundles
 from .clips import clips
 from .console import print_error
 from .evaluate import evaluate
 from .profiles import profiles
+from .replay import replay
+from .rollout import rollout
 from .serve import serve
 from .stream import stream
 from .transcribe import transcribe
@@ -18,10 +21,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve, stream, transcribe, profiles):
+for command in (serve, stream, transcribe, replay, rollout, profiles):
     app.command()(command)
 app.command("eval")(evaluate)
 app.command()(tune)
+app.add_typer(bundles, name="bundles")
 app.add_typer(clips, name="clips")
 
 

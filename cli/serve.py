@@ -16,10 +16,15 @@ def serve(
     profiles_dir: options.ProfilesDir = None,
     clips: Annotated[Path | None, Option(help="A folder of recordings for the agent to play.")] = None,
     voice_source: Annotated[str | None, Option(help="Your own voice: package.module:function.")] = None,
+    record: Annotated[str | None, Option(help="A folder or object-store URI for session bundles.")] = None,
+    keep_audio: Annotated[bool | None, Option("--keep-audio", help="Keep the audio in the bundles.")] = None,
+    address: Annotated[
+        str | None, Option(help="A Ray cluster to join: auto, or its head's host:port.")
+    ] = None,
     config: options.Config = None,
 ) -> None:
     """Run the server."""
-    from ..cluster.embedded import run_server
+    from ..cluster.server import run_server
     from ..speech.settings import Settings
 
     settings = Settings.load(
@@ -32,5 +37,8 @@ def serve(
         profiles_dir=profiles_dir,
         clips=clips,
         voice_source=voice_source,
+        record=record,
+        keep_audio=keep_audio,
+        address=address,
     )
     run_server(settings, report=stderr.print)

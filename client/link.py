@@ -36,7 +36,7 @@ async def handshake(url: str, api_key: str | None, request: Open | Resume) -> tu
         await socket.send(request.model_dump_json())
         answer = EVENT.validate_json(await asyncio.wait_for(socket.recv(), HANDSHAKE_S))
         if isinstance(answer, Error):
-            raise AuricleError(answer.code, answer.message)
+            raise AuricleError(answer.code, answer.message, answer.retry_after_s)
         assert isinstance(answer, Opened)
     except BaseException:
         await socket.close()

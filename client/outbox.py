@@ -1,4 +1,4 @@
-"""Everything sent that the server has not yet acknowledged, in order, ready to be sent again."""
+"""Everything sent that the server may yet need, in order, ready to be sent again."""
 
 import asyncio
 from collections import deque
@@ -6,6 +6,7 @@ from collections import deque
 from ..speech.contract import Frame
 from ..speech.events import Ack
 from ..speech.messages import Control
+from ..speech.resend import Retained, is_received
 
 MAX_BUFFERED_MS = 120_000
 # More in flight would only sit in the network's buffers, ahead of pings and commits.
@@ -16,6 +17,7 @@ class Outbox:
     def __init__(self) -> None:
         self._unsent: deque[Frame | Control] = deque()
         self._in_flight: deque[Frame | Control] = deque()
+        self._retained = Retained()
         self._buffered_ms = self._in_flight_ms = 0.0
         self._open = True
         self._changed = asyncio.Event()
@@ -36,16 +38,20 @@ class Outbox:
         return item
 
     def acknowledge(self, ack: Ack) -> None:
-        while self._in_flight and _is_covered(self._in_flight[0], ack):
-            duration_ms = _duration_ms(self._in_flight.popleft())
+        while self._in_flight and is_received(self._in_flight[0], ack):
+            self._retained.add(item := self._in_flight.popleft())
+            duration_ms = _duration_ms(item)
             self._buffered_ms -= duration_ms
             self._in_flight_ms -= duration_ms
+        self._retained.discard(ack)
         self._notify()
 
     def rewind(self, ack: Ack) -> None:
         """For a new connection: what `ack` does not cover goes out again."""
+        lost = self._retained.take_missing(ack)
+        self._buffered_ms += sum(map(_duration_ms, lost))
         self.acknowledge(ack)
-        self._unsent.extendleft(reversed(self._in_flight))
+        self._unsent.extendleft(reversed([*lost, *self._in_flight]))
         self._in_flight.clear()
         self._in_flight_ms = 0
 
@@ -60,9 +66,3 @@ class Outbox:
 
 def _duration_ms(item: Frame | Control) -> float:
     return item.duration_ms if isinstance(item, Frame) else 0
-
-
-def _is_covered(item: Frame | Control, ack: Ack) -> bool:
-    if isinstance(item, Frame):
-        return item.sequence_no < ack.tracks[item.track].received
-    return (item.message_no or 0) <= ack.message_no

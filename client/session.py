@@ -28,6 +28,7 @@ from ..speech.messages import (
     Playing,
     Resume,
 )
+from ..speech.resend import Repeats
 from .link import NETWORK_ERRORS, handshake, parse_event
 from .outbox import Outbox
 
@@ -47,6 +48,7 @@ async def connect(
     split_channels: bool = False,
     gate: bool = True,
     call_id: str | None = None,
+    audio_consent: bool | None = None,
     reply_rate_hz: int | None = None,
 ) -> AsyncIterator["Session"]:
     """Opens a session. `vad` and `transcription` change fields of the contract's profiles."""
@@ -59,6 +61,7 @@ async def connect(
         split_channels=split_channels,
         gate=gate,
         call_id=call_id,
+        audio_consent=audio_consent,
         reply_rate_hz=reply_rate_hz,
     )
     try:
@@ -87,6 +90,7 @@ class Session:
         self._message_numbers = count(1)
         self._events: asyncio.Queue[AnyEvent | Exception] = asyncio.Queue(MAX_UNREAD_EVENTS)
         self._cursor = 0
+        self._repeats = Repeats()
         self._failure: Exception | None = None
         self._finished = False
         self._runner = asyncio.create_task(self._run())
@@ -182,11 +186,12 @@ class Session:
 
     async def _deliver(self, event: AnyEvent) -> None:
         if isinstance(event, Error) and event.fatal:
-            self._failure = AuricleError(event.code, event.message)
+            self._failure = AuricleError(event.code, event.message, event.retry_after_s)
             if not event.cursor:  # It is about this connection, and no last finals will follow.
                 raise self._failure
         self._cursor = max(self._cursor, event.cursor)
-        await self._events.put(event)
+        if self._repeats.is_new(event):
+            await self._events.put(event)
 
     async def _write(self) -> None:
         with suppress(*NETWORK_ERRORS):  # The reader notices too.
@@ -206,7 +211,9 @@ class Session:
                 self._socket, self.opened = await handshake(self._url, self._api_key, request)
                 self._outbox.rewind(self.opened.ack)
                 return
-            except NETWORK_ERRORS as error:
+            except (*NETWORK_ERRORS, AuricleError) as error:
+                if isinstance(error, AuricleError) and error.retry_after_s is None:
+                    raise
                 if time.monotonic() > give_up_at:
                     raise AuricleError("unreachable", f"The connection was lost for good: {error}") from error
             await asyncio.sleep(wait_s * random.uniform(0.5, 1))

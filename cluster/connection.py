@@ -12,19 +12,30 @@ CONNECT_S = 10
 HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 
 
-def connect(address: str) -> None:
-    """For the rest of this process. `address` is auto, or the head's host:port."""
+def connect(address: str, serving: dict[str, str] | None = None) -> None:
+    """For the rest of this process. `address` is auto, or the head's host:port.
+
+    A server gives the variables that its processes need, and hears their logs.
+    """
     if address != "auto":
         _check_reachable(address)
-    os.environ.update(CLIENT_ENVIRONMENT | dict(os.environ))
+    os.environ.update(CLIENT_ENVIRONMENT | (serving or {}) | dict(os.environ))
     import ray
     from ray._private import worker
     from ray.exceptions import RayError
 
     # Ray has no switch for this: it prints each worker's death on stdout, among our results.
-    worker.print_to_stdstream = lambda *_, **__: None
+    if not serving:
+        worker.print_to_stdstream = lambda *_, **__: None
+    runtime_env = serving and {"env_vars": {name: os.environ[name] for name in serving}}
     try:
-        ray.init(address, ignore_reinit_error=True, log_to_driver=False, logging_level=logging.CRITICAL)
+        ray.init(
+            address,
+            ignore_reinit_error=True,
+            runtime_env=runtime_env,
+            log_to_driver=bool(serving),
+            logging_level=logging.CRITICAL,
+        )
     except (OSError, RuntimeError, ValueError, RayError) as error:
         raise AuricleError("cluster_failed", f"The Ray cluster {address} cannot be joined: {error}") from None
 

@@ -1,6 +1,6 @@
-"""The Ray Serve application: ingress, session directory, transcriber and commit log."""
+"""The ingress: every protocol's adapter behind access control."""
 
-import re
+import asyncio
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,14 +12,11 @@ from ray import serve
 from ray.serve.handle import DeploymentHandle
 from starlette.requests import ClientDisconnect
 
-from ..actors.commits import CommitLog
-from ..actors.directory import SessionDirectory
-from ..actors.transcriber import Transcriber
 from ..speech.errors import AuricleError
-from ..speech.gate.policy import Policy
+from ..speech.logs import start_logging
 from ..speech.profiles import Library
 from ..speech.settings import Settings
-from . import commits, native_http, native_socket, operations
+from . import admin, commits, native_http, native_socket, operations
 from .access import AccessControl
 from .deepgram import listen as deepgram
 from .errors import error_response
@@ -29,11 +26,7 @@ from .transport import Backend
 from .voice import chat
 from .voice.voice import Voice
 
-APP_NAME = "auricle"
 CONSOLE = Path(__file__).parent / "console"
-# Serve's own queue is first come, first served, so everything passes it; the limits are ours.
-UNQUEUED = 10_000
-QUIET = {"log_level": "WARNING", "enable_access_log": False}
 
 
 def build_api(backend: Backend) -> FastAPI:
@@ -50,6 +43,7 @@ def build_api(backend: Backend) -> FastAPI:
         commits,
         chat,
         operations,
+        admin,
     ):
         api.include_router(adapter.router)
 
@@ -84,36 +78,11 @@ class Ingress:
         commits: DeploymentHandle,
         transcriber: DeploymentHandle,
     ) -> None:
+        start_logging(settings.log_level)
         backend = Backend(settings, library, directory, commits, await Voice.start(settings, transcriber))
+        self._reporting = asyncio.create_task(operations.report_refusals(directory))
         self._api = build_api(backend)
         self._audiosocket = await audiosocket.start(backend) if settings.audiosocket_port else None
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._api
-
-
-def build_app(settings: Settings, library: Library, *, gpus: float = 0) -> serve.Application:
-    def deployment(target: type, gpus: float = 0) -> serve.Deployment:
-        return serve.deployment(
-            name=target.__name__,
-            max_ongoing_requests=UNQUEUED,
-            ray_actor_options={"num_cpus": 0, "num_gpus": gpus},
-            logging_config=QUIET,
-        )(target)
-
-    transcriber = deployment(Transcriber, gpus).bind(settings)
-    log = deployment(CommitLog).bind(settings)
-    policy = Policy.load(settings.policy, settings.state_dir / "profiles")
-    directory = deployment(SessionDirectory).bind(settings, library, policy, transcriber, log)
-    return deployment(Ingress).bind(settings, library, directory, log, transcriber)
-
-
-async def drain(timeout_s: float) -> None:
-    await serve.get_deployment_handle(SessionDirectory.__name__, APP_NAME).drain.remote(timeout_s)
-
-
-def start_failure() -> str:
-    """Why a replica did not start: our own message where there is one, or else its traceback."""
-    deployments = serve.status().applications[APP_NAME].deployments.values()
-    report = "\n".join(each.message for each in deployments if each.status == "DEPLOY_FAILED")
-    return found[-1] if (found := re.findall("AuricleError: (.*)", report)) else report

@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 
-from ..actors.connection import unwrap
+from ..actors.calls import unwrap
 from ..speech.errors import AuricleError
 from ..speech.events import Decision
 from ..speech.gate.store import Page
-from .transport import App
+from .transport import App, Backend
 
 Verdict = Literal["commit", "confirm", "reject"]
 router = APIRouter(prefix="/v1/commits", tags=["commits"])
@@ -25,21 +25,25 @@ async def read_log(
     wait_s: Annotated[float, Query(ge=0, le=60)] = 0,
 ) -> Page:
     """Only commits, unless other verdicts are asked for."""
-    return await unwrap(app.commits.read.remote(after, verdict, limit, wait_s))
+    return await unwrap(app.commits.read.remote(after, verdict, limit, wait_s, _owner(app)))
 
 
 @router.get("/held")
 async def list_holds(app: App) -> list[Decision]:
-    return await unwrap(app.commits.holds.remote())
+    return await unwrap(app.commits.holds.remote(_owner(app)))
 
 
 @router.post("/{key}/{answer}")
 async def end_hold(key: str, answer: Literal["confirm", "reject"], app: App) -> Decision:
     """Giving the same answer again is harmless. Too late, or against an earlier answer, it gets 409."""
-    decision: Decision = await unwrap(app.commits.resolve.remote(key, answer == "confirm"))
+    decision: Decision = await unwrap(app.commits.resolve.remote(key, answer == "confirm", _owner(app)))
     if (decision.verdict == "commit") != (answer == "confirm"):
         why = " ".join(reason.message for reason in decision.reasons)
         raise AuricleError(
             "not_held", f"The final is not held: its verdict is {decision.verdict}. {why}".strip()
         )
     return decision
+
+
+def _owner(app: Backend) -> str | None:
+    return None if app.grant.reads_all_commits else app.grant.owner

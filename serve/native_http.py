@@ -9,10 +9,10 @@ from fastapi.responses import StreamingResponse
 from ..actors.connection import Connection
 from ..speech.contract import Frame, decode_frames
 from ..speech.errors import AuricleError
-from ..speech.events import Ack, AudioStats, Error, Opened
-from ..speech.messages import Open, parse_control
+from ..speech.events import Ack, AnyEvent, AudioStats, Error, Opened
+from ..speech.messages import MAX_CURSOR, Open, parse_control
 from ..speech.models import explained
-from .transport import App, event_stream, limited
+from .transport import App, event_stream, json_body, limited
 
 router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
 
@@ -25,30 +25,30 @@ async def _token(
 
 
 Token = Annotated[str, Depends(_token)]
-Cursor = Annotated[int, Query(ge=0, description="That of the last event received.")]
+Cursor = Annotated[int, Query(ge=0, lt=MAX_CURSOR, description="That of the last event received.")]
 
 
 async def _attached(session_id: str, token: Token, app: App) -> Connection:
-    return await Connection.attach(app.directory, session_id, token)
+    return await app.attach(session_id, token)
 
 
 Attached = Annotated[Connection, Depends(_attached)]
 
 
-@router.post("", status_code=201)
+@router.post("", status_code=201, openapi_extra=json_body(Open))
 async def open_session(request: Request, app: App) -> Opened:
     """The body is a `session.open` message."""
     with explained("bad_message"):
         message = Open.model_validate_json(await limited(request).body())
     if message.reply_rate_hz:
         raise AuricleError("unsupported", "Replies need the WebSocket. Over HTTP, use /chat/completions.")
-    return (await Connection.open(app.directory, message)).opened
+    return (await app.open(message)).opened
 
 
 @router.post("/{session_id}/resume")
 async def resume_session(session_id: str, token: Token, app: App, cursor: Cursor = 0) -> Opened:
     """Begins the next epoch, which ends every stream and refuses every frame of earlier ones."""
-    return (await Connection.attach(app.directory, session_id, token, resume_from=cursor)).opened
+    return (await app.attach(session_id, token, resume_from=cursor)).opened
 
 
 @router.post("/{session_id}/frames")
@@ -74,7 +74,7 @@ async def send_message(request: Request, connection: Attached, epoch: int | None
 async def stream_events(
     connection: Attached, cursor: Cursor = 0, last_event_id: Annotated[int, Header(ge=0)] = 0
 ) -> StreamingResponse:
-    return event_stream(as_sse(connection, max(cursor, last_event_id)))
+    return event_stream(as_sse(connection.events(max(cursor, last_event_id), is_socket=False)))
 
 
 @router.get("/{session_id}/stats")
@@ -83,10 +83,10 @@ async def read_stats(connection: Attached) -> dict[str, AudioStats]:
     return await connection.stats()
 
 
-async def as_sse(connection: Connection, cursor: int) -> AsyncIterator[str]:
+async def as_sse(batches: AsyncIterator[list[AnyEvent]]) -> AsyncIterator[str]:
     yield ": open\n\n"  # Makes proxies pass the headers on.
     try:
-        async for events in connection.events(cursor):
+        async for events in batches:
             yield "".join(f"id: {e.cursor}\ndata: {e.model_dump_json()}\n\n" for e in events) or ": alive\n\n"
     except AuricleError as error:
         yield f"data: {Error.of(error, fatal=True).model_dump_json()}\n\n"

@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from fastapi import APIRouter, WebSocket
 
-from ..actors.connection import Connection
 from ..speech.contract import decode_frames
 from ..speech.errors import AuricleError
 from ..speech.events import Error, Event, ReplyClear
@@ -39,9 +38,9 @@ async def session_socket(socket: WebSocket, app: App) -> None:
             case Open() as request:
                 if request.reply_rate_hz:
                     require_voice(app)
-                cursor, connection = 0, await Connection.open(app.directory, request)
+                cursor, connection = 0, await app.open(request)
             case Resume(session_id=session_id, token=token, cursor=cursor):
-                connection = await Connection.attach(app.directory, session_id, token, resume_from=cursor)
+                connection = await app.attach(session_id, token, resume_from=cursor)
         talk = None
         try:
             if rate_hz := connection.opened.reply_rate_hz:

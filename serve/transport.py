@@ -1,9 +1,10 @@
 """What the adapters share: the application's parts, reading within limits, and two-way sockets."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
 from fastapi import Depends, Request, WebSocket, WebSocketDisconnect
@@ -11,15 +12,23 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict
 from ray.serve.handle import DeploymentHandle
 from starlette.requests import ClientDisconnect, HTTPConnection
+from starlette.websockets import WebSocketDisconnected
 
+from ..actors.connection import Connection
+from ..actors.directory import Caller
+from ..actors.relay import Relay
 from ..speech.errors import AuricleError
+from ..speech.messages import Open
 from ..speech.profiles import Library
 from ..speech.settings import Settings
+from .errors import REFUSALS
+from .keyring import Grant
 from .voice.voice import Voice
 
 HANDSHAKE_S = 30
 MAX_MESSAGE_BYTES = 1 << 20
-SESSION_GONE = {"fenced", "session_ended", "session_lost", "unknown_session"}
+_TRACEPARENT = re.compile("00-([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}")
+SESSION_GONE = {"fenced", "interrupted", "session_ended", "session_lost", "unknown_session"}
 
 
 @dataclass(frozen=True)
@@ -29,10 +38,31 @@ class Backend:
     directory: DeploymentHandle
     commits: DeploymentHandle
     voice: Voice | None
+    grant: Grant = field(default_factory=Grant)
+    """What the request's key may do."""
+    trace_id: str | None = None
+
+    async def open(self, request: Open, *, is_upload: bool = False) -> Connection:
+        return await Connection.open(self.directory, request, self._caller, is_upload=is_upload)
+
+    async def relay(self, request: Open, call_ids: Sequence[str] = ()) -> Connection:
+        """Opens a session for a client that cannot resume it."""
+        return await Relay.open(self.directory, request, self._caller, call_ids)
+
+    async def attach(self, session_id: str, token: str, resume_from: int | None = None) -> Connection:
+        return await Connection.attach(
+            self.directory, session_id, token, self.grant.owner, resume_from=resume_from
+        )
+
+    @property
+    def _caller(self) -> Caller:
+        return Caller(self.grant.owner, self.trace_id)
 
 
 async def _backend(connection: HTTPConnection) -> Backend:
-    return connection.app.state.backend
+    trace = _TRACEPARENT.fullmatch(connection.headers.get("traceparent", ""))
+    grant = connection.scope.get("auth") or Grant(scopes=frozenset())
+    return replace(connection.app.state.backend, grant=grant, trace_id=trace and trace[1])
 
 
 App = Annotated[Backend, Depends(_backend)]
@@ -42,6 +72,13 @@ class Foreign(BaseModel):
     """A message of another vendor's protocol, whose clients send many fields that mean nothing here."""
 
     model_config = ConfigDict(extra="ignore", allow_inf_nan=False)
+
+
+def json_body(model: type[BaseModel]) -> dict[str, Any]:
+    """Documents a body that its handler reads itself, within the limit."""
+    schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
+    schema.pop("$defs", None)  # The responses have put them among the components.
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 
 
 def check_size(size: int, limit: int = MAX_MESSAGE_BYTES) -> None:
@@ -82,10 +119,14 @@ async def accepted(
 ) -> AsyncIterator[None]:
     """Accepts the socket and closes it at the end, after `report` has told the client of any error."""
     await socket.accept(subprotocol if subprotocol in socket.scope["subprotocols"] else None)
-    with suppress(WebSocketDisconnect):
+    with suppress(WebSocketDisconnect, WebSocketDisconnected):
         try:
             yield
         except AuricleError as error:
+            if error.code == "interrupted":  # To a client, it is a drop like any other.
+                await socket.close(1012, error.code)
+                return
+            REFUSALS[error.code] += 1
             await report(error)
             await socket.close(1013 if error.code == "busy" else 1008, error.code)
         else:
@@ -114,6 +155,7 @@ async def listen(
         except AuricleError as error:
             if error.code in SESSION_GONE:
                 raise
+            REFUSALS[error.code] += 1
             await refuse(error)
 
 

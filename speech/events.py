@@ -141,6 +141,9 @@ class ReplayRequired(Terminal):
     """The text of the audio that did arrive. It has holes, so it is no final."""
 
 
+TerminalEvent = Final | Cancelled | TimedOut | Superseded | ReplayRequired
+
+
 class Reason(Report):
     check: str
     message: str
@@ -235,11 +238,13 @@ class ReplyClear(Event):
 class EmptyCommit(Event):
     type: Literal["turn.commit_empty"] = "turn.commit_empty"
     track: str
+    at_ms: int = 0
 
 
 class Cleared(Event):
     type: Literal["turn.cleared"] = "turn.cleared"
     track: str
+    at_ms: int = 0
 
 
 class AudioGap(Event):
@@ -274,16 +279,23 @@ class Configured(Event):
     transcription_profile: str
 
 
+class Recovered(Event):
+    """Another process has taken the session over. Events about its latest items may come again."""
+
+    type: Literal["session.recovered"] = "session.recovered"
+
+
 class Error(Event):
     type: Literal["error"] = "error"
     code: str
     message: str
     fatal: bool = False
     """The session takes no more audio on this connection."""
+    retry_after_s: int | None = None
 
     @classmethod
     def of(cls, error: AuricleError, *, fatal: bool = False) -> "Error":
-        return cls(code=error.code, message=error.message, fatal=fatal)
+        return cls(code=error.code, message=error.message, fatal=fatal, retry_after_s=error.retry_after_s)
 
 
 class AudioStats(Report):
@@ -320,6 +332,8 @@ class Ack(Event):
 class Opened(Event):
     type: Literal["session.opened"] = "session.opened"
     session_id: str
+    trace_id: str = ""
+    """What the server's logs and the session's bundle call it."""
     token: str = Field(repr=False)
     contract: Contract
     """With the full names of the profiles in use."""
@@ -336,11 +350,7 @@ AnyEvent = (
     | Partial
     | Early
     | EarlyWithdrawn
-    | Final
-    | Cancelled
-    | TimedOut
-    | Superseded
-    | ReplayRequired
+    | TerminalEvent
     | Decision
     | CancelWork
     | Playback
@@ -352,6 +362,7 @@ AnyEvent = (
     | Meter
     | KeyPressed
     | Configured
+    | Recovered
     | Error
     | Closed
     | Ack

@@ -6,7 +6,7 @@ from typing import Literal
 
 from .engines import Engine, Request, Transcript
 
-JobClass = Literal["final", "early", "partial", "batch"]
+JobClass = Literal["final", "early", "partial", "batch", "shadow"]
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Job:
     request: Request
     expires_in_ms: float | None = None
     """After this long in a queue the result is of no use. Other jobs wait until they are cancelled."""
+    model: str | None = None
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,11 @@ class Result:
     """Why there is no transcript."""
     queue_ms: float = 0
     decode_ms: float = 0
+    slowdown: float = 1
+    """The transcriber asks for partials this many times further apart."""
+    load: float = 0
+    """The share of its time that it spends on finals."""
+    was_dropped: bool = False
 
 
 def run_job(engine: Engine, job: Job, queue_ms: float = 0) -> Result:

@@ -10,6 +10,7 @@ from .events import PlaybackState
 from .models import Model, explained
 
 DEFAULT_TRACK = "main"  # Any other name also labels the track's speaker.
+MAX_CURSOR = 2**53
 TrackName = Annotated[str, StringConstraints(pattern=r"^[\w.-]{1,40}$")]
 
 
@@ -27,6 +28,8 @@ class Open(Model):
     """Whether finals are judged and go to the commit log."""
     call_id: str | None = Field(default=None, max_length=200)
     """The client's own name for the call, which its decisions carry."""
+    audio_consent: bool | None = None
+    """Whether the caller agrees to a recording server keeping the audio. None leaves it to the server."""
     reply_rate_hz: int | None = Field(default=None, ge=8_000, le=48_000)
     """Asks the server to answer each commit with its voice, at this rate."""
 
@@ -45,7 +48,7 @@ class Resume(Model):
     type: Literal["session.resume"] = "session.resume"
     session_id: str = Field(max_length=100)
     token: str = Field(max_length=100, repr=False)
-    cursor: int = Field(default=0, ge=0)
+    cursor: int = Field(default=0, ge=0, lt=MAX_CURSOR)
     """That of the last event received."""
 
 

@@ -18,7 +18,7 @@ class Model(BaseModel):
 
 
 @contextmanager
-def explained(code: str, source: str = "") -> Iterator[None]:
+def explained(code: str, source: str = "", *, quote: bool = True) -> Iterator[None]:
     """Turns a validation failure into an error that names each field, its rule and the value given."""
     try:
         yield
@@ -27,7 +27,12 @@ def explained(code: str, source: str = "") -> Iterator[None]:
         for error in failure.errors()[:5]:
             field, given = ".".join(map(str, error["loc"]))[:80], error["input"]
             cause = error["msg"].removeprefix("Value error, ")[:300]
-            if field and isinstance(given, str | int | float) and error["type"] != "extra_forbidden":
+            if (
+                quote
+                and field
+                and isinstance(given, str | int | float)
+                and error["type"] != "extra_forbidden"
+            ):
                 cause += f" (got {given!r:.60})"
             causes.append(f"{field}: {cause}" if field else cause)
         raise AuricleError(code, (f"{source}: " if source else "") + "; ".join(causes)) from None

@@ -1,16 +1,18 @@
 """Every setting of the server and the commands: flags, then AURICLE_* variables, then a TOML file."""
 
+import math
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import platformdirs
-from pydantic import AliasChoices, Field, HttpUrl, IPvAnyNetwork, SecretStr, field_validator
+from pydantic import AliasChoices, Field, HttpUrl, IPvAnyNetwork, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from .engines import Engine
 from .engines.loader import load_engine
 from .errors import AuricleError
+from .logs import Level
 from .models import explained, read_toml
 from .profiles import Library
 
@@ -28,6 +30,9 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=1, le=65535)
     api_key: SecretStr | None = None
+    admin_key: SecretStr | None = None
+    keys_file: Path | None = None
+    log_level: Level = "info"
     allowed_origins: Annotated[tuple[str, ...], NoDecode] = ()
 
     model: str | None = None
@@ -44,11 +49,28 @@ class Settings(BaseSettings):
     cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("auricle"))
     state_dir: Path = Field(default_factory=lambda: platformdirs.user_state_path("auricle"))
 
-    warm_sessions: int = Field(default=2, ge=1)
+    address: str | None = None
+    min_replicas: int = Field(default=1, ge=1)
+    max_replicas: int | None = Field(default=None, ge=1)
+    replica_cpus: float | None = Field(default=None, ge=0)
+    replica_gpus: float | None = Field(default=None, ge=0, le=1)
+    ingress_replicas: int | None = Field(default=None, ge=1)
+    scale_down_s: float = Field(default=300, gt=0)
+
+    record: str | None = None
+    keep_audio: bool = False
+    keep_audio_share: float = Field(default=0, ge=0, le=1)
+    record_days: int = Field(default=7, ge=1, le=36_500)
+    breaker: bool = True
+    breaker_calm_s: float = Field(default=600, gt=0)
+
+    sessions_per_actor: int = Field(default=16, ge=1, le=200)
+    warm_sessions: int = Field(default=4, ge=1)
     max_sessions: int = Field(default=64, ge=1)
     resume_window_s: float = Field(default=60, gt=0)
     idle_session_s: float = Field(default=600, gt=0)
     max_upload_mb: int = Field(default=2_048, ge=1)
+    max_upload_hours: float = Field(default=24, gt=0)
 
     commit_key: SecretStr | None = None
     policy: Path | None = None
@@ -85,16 +107,36 @@ class Settings(BaseSettings):
         return [str(address).lower().rstrip("/") for address in addresses]
 
     @field_validator(
-        "api_key", "twilio_auth_token", "webhook_secret", "commit_key", "custom_llm_shared_secret"
+        "api_key",
+        "admin_key",
+        "twilio_auth_token",
+        "webhook_secret",
+        "commit_key",
+        "custom_llm_shared_secret",
     )
     @classmethod
     def _empty_key_is_none(cls, key: SecretStr | None) -> SecretStr | None:
         return key if key and key.get_secret_value() else None
 
-    @field_validator("policy", "profiles_dir", "cache_dir", "state_dir", "clips", "custom_audio_pcm_path")
+    @field_validator(
+        "policy", "keys_file", "profiles_dir", "cache_dir", "state_dir", "clips", "custom_audio_pcm_path"
+    )
     @classmethod
     def _make_absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().absolute()
+
+    @field_validator("record")
+    @classmethod
+    def _make_folder_absolute(cls, place: str | None) -> str | None:
+        return str(Path(place).expanduser().absolute()) if place and "://" not in place else place
+
+    @model_validator(mode="after")
+    def _check_combinations(self) -> Self:
+        if (self.keep_audio or self.keep_audio_share) and not self.record:
+            raise ValueError("audio is kept in bundles, so keep_audio needs record")
+        if self.max_replicas and self.max_replicas < self.min_replicas:
+            raise ValueError("max_replicas is under min_replicas")
+        return self
 
     @classmethod
     def load(cls, config: Path | None = None, **flags: Any) -> "Settings":
@@ -111,8 +153,17 @@ class Settings(BaseSettings):
         return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
 
     @property
+    def has_keys(self) -> bool:
+        return bool(self.api_key or self.admin_key or self.keys_file)
+
+    @property
+    def cores(self) -> int:
+        """Those of one transcriber."""
+        return math.ceil(self.replica_cpus) if self.replica_cpus else _cores()
+
+    @property
     def worker_count(self) -> int:
-        return self.workers or min(max(_cores() // (self.threads or 1), 1), MAX_DEFAULT_WORKERS)
+        return self.workers or min(max(self.cores // (self.threads or 1), 1), MAX_DEFAULT_WORKERS)
 
     def with_model(self, name: str | None) -> "Settings":
         """The settings of the engine that a transcription profile's `model` stands for."""
@@ -123,7 +174,7 @@ class Settings(BaseSettings):
         return self.model_copy(update={"model": self.models[name]})
 
     def load_engine(self) -> Engine:
-        threads = self.threads or min(max(_cores() // self.worker_count, 1), 4)
+        threads = self.threads or min(max(self.cores // self.worker_count, 1), 4)
         engine = load_engine(
             engine=self.engine,
             model=self.model,

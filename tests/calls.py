@@ -11,8 +11,22 @@ from tests.encoding import encode_raw
 from tests.recordings import scene
 
 KEY = "test-key"
+ADMIN_KEY = "test-admin-key"
+OTHER_KEY = "the-key-of-another-team"
 TWILIO_TOKEN = "test-twilio-token"
 AUTHORIZED = {"Authorization": f"Bearer {KEY}"}
+
+
+def bearer(key):
+    return {"Authorization": f"Bearer {key}"}
+
+
+def key_file(**keys):
+    entries = (
+        f'[[key]]\nname = "{n.strip("_")}"\nsecret = "{s}"\nscopes = {scopes}\n'
+        for n, (s, scopes) in keys.items()
+    )
+    return "".join(entries)
 
 
 def pcm(*parts):

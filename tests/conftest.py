@@ -4,9 +4,11 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from auricle.cluster.environment import free_port
+from auricle.speech.bundles.archive import Archive
+from auricle.speech.bundles.replay import replay
 from auricle.speech.settings import Settings
 from benchmarks.server import Server
-from tests.calls import KEY, TWILIO_TOKEN
+from tests.calls import ADMIN_KEY, KEY, OTHER_KEY, TWILIO_TOKEN, key_file
 from tests.recordings import MODEL
 from tests.stores import postgres
 
@@ -20,7 +22,7 @@ def base_engine():
 
 
 @pytest.fixture(scope="session")
-def server():
+def server(tmp_path_factory):
     features = {
         "twilio_auth_token": TWILIO_TOKEN,
         "audiosocket_port": free_port(),
@@ -31,9 +33,18 @@ def server():
         "voice_source": "tests.voice:reply",
         "policy": Path(__file__).with_name("policy.toml"),
     }
-    limits = {"resume_window_s": 8, "max_upload_mb": 8}
+    limits = {"resume_window_s": 30, "max_upload_mb": 8}
+    folder = tmp_path_factory.mktemp("server")
+    (folder / "keys.toml").write_text(key_file(other=(OTHER_KEY, ["ingest", "commits"])))
+    features |= {"admin_key": ADMIN_KEY, "keys_file": folder / "keys.toml"}
+    features |= {"record": folder / "bundles", "keep_audio": True}
     with Server(api_key=KEY, allowed_origins="https://app.example", **features, **limits) as running:
         yield running
+        log = running.log
+    # Whatever the tests did to their sessions, each can be replayed, and the log has no text or secret.
+    bundles = Archive(running.settings["record"]).bundles()
+    assert {bundle: found for bundle in bundles if (found := replay(bundle).differences)} == {}
+    assert not [word for word in (KEY, ADMIN_KEY, OTHER_KEY, TWILIO_TOKEN, "weather") if word in log]
 
 
 @pytest.fixture(scope="session")

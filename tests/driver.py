@@ -5,11 +5,12 @@ from dataclasses import replace
 from auricle.speech.contract import Contract, Framer
 from auricle.speech.engines import Capabilities, Transcript
 from auricle.speech.events import Event, Final, Terminal
-from auricle.speech.gate.downstream import Store
 from auricle.speech.jobs import Job, Result, run_job
 from auricle.speech.messages import Close, Open
 from auricle.speech.profiles import Library
-from auricle.speech.session import Frames, Session, Tick
+from auricle.speech.profiles.choice import Steering
+from auricle.speech.session import Frames, Store, Tick
+from auricle.speech.session.start import Start
 from benchmarks.corpus import units
 from tests.encoding import encode_raw
 from tests.recordings import CLIPS, scene
@@ -41,18 +42,31 @@ class Driver:
         self.contract = Contract(**PCM.model_dump() | fields)
         request = Open(contract=self.contract, split_channels=split_channels, **request)
         self.engine, self.now = engine, 0.0
-        self.session = Session(
-            SESSION_ID, request, LIBRARY, engine.capabilities if engine else capabilities, 0, policy
+        self.start = Start(
+            session_id=SESSION_ID,
+            request=request,
+            now=0,
+            profiles=tuple(LIBRARY),
+            default_vad=None,
+            default_transcription=None,
+            steering=Steering(),
+            policy=policy,
+            engine=engine.capabilities if engine else capabilities,
         )
+        self.session, self.journal = self.start.session(), None
         self.framer = Framer(self.contract, SESSION_ID)
-        self.events, self.jobs, self.cancelled, self.unstored = [], [], [], []
+        self.events, self.jobs, self.cancelled, self.unstored, self.stores = [], [], [], [], []
 
     def give(self, input):
-        for output in self.session.handle(input, self.now):
+        outputs = self.session.handle(input, self.now)
+        if self.journal:
+            self.journal.add(self.now, input, [output for output in outputs if isinstance(output, Event)])
+        for output in outputs:
             if isinstance(output, Event):
                 self.events.append(output)
             elif isinstance(output, Store):
-                self.unstored.append(output.decision)
+                self.stores.append(output)
+                self.unstored += filter(None, [output.decision])
             else:
                 (self.jobs if isinstance(output, Job) else self.cancelled).append(output)
         while self.engine and self.jobs:

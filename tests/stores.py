@@ -12,6 +12,14 @@ import pytest
 
 from auricle.cluster.environment import free_port
 from auricle.speech import events
+from auricle.speech.messages import Open
+from auricle.speech.session import Store
+from auricle.speech.session.ticket import Ticket
+from tests.driver import PCM, SESSION_ID, Driver
+
+TICKET = Ticket(
+    session_id=SESSION_ID, token_sha256="", owner="default", trace_id="t", request=Open(contract=PCM)
+)
 
 
 @contextmanager
@@ -39,6 +47,10 @@ def postgres():
             yield new_database
         finally:
             run("pg_ctl", "stop", "-D", "data", "-m", "immediate")
+
+
+def storing(decision):
+    return Store(Driver().session.checkpoint, None, decision)
 
 
 def decision(key, kind=events.Committed, **changes):

@@ -39,7 +39,7 @@ async def live(socket: WebSocket, app: App) -> None:
     try:
         query = Query.read(socket.query_params)
         request = query.to_open(app.library)
-        connection = await Connection.open(app.directory, request)
+        connection = await app.relay(request)
     except AuricleError as error:
         await socket.send_denial_response(error_response(error, socket.scope["path"]))
         return

@@ -9,6 +9,7 @@ from ...speech.errors import AuricleError
 from ...speech.messages import Configure
 from ...speech.models import explained
 from ...speech.profiles import Library, VadProfile, transcription_changes
+from ...speech.profiles.choice import SERVER_DEFAULT
 from ..transport import Foreign
 from ..vendor import profile_for_model
 
@@ -103,7 +104,6 @@ class Input(Foreign):
         audio, wanted = FORMATS[self.format.type], self.transcription or Transcription()
         far_field = self.noise_reduction and self.noise_reduction.type == "far_field"
         vad = "manual-v1" if self.detection is None else "far-field-v1" if far_field else None
-        named = library.pair(vad, profile_for_model(library, wanted.model), audio.sample_rate_hz)
         changes = transcription_changes(
             [wanted.language, *(wanted.languages or ())], wanted.prompt, wanted.keywords
         )
@@ -112,9 +112,9 @@ class Input(Foreign):
             vad_changes["pause_ms"] = library.find(VadProfile, "semantic-v1").pause_ms
         return Configure(
             audio=audio,
-            vad_profile=named.vad.name,
-            transcription_profile=named.transcription.name,
+            vad_profile=vad or SERVER_DEFAULT,
             vad=vad_changes,
+            transcription_profile=profile_for_model(library, wanted.model) or SERVER_DEFAULT,
             transcription=changes | {"word_timestamps": False},  # The protocol has no place for them.
         )
 

@@ -18,7 +18,8 @@ from ...speech.contract import Contract
 from ...speech.errors import AuricleError
 from ...speech.messages import Clear, Commit, Open
 from ...speech.models import explained
-from ..credentials import issue_secret, secret_session
+from ...speech.profiles.choice import Choice, Steering
+from ..credentials import SESSION_TERMS, issue_secret
 from ..errors import openai_error
 from ..transport import App, Backend, Foreign, accepted, limited, listen, race
 from .config import FORMATS, Input
@@ -66,21 +67,18 @@ def _issue(app: Backend, session: Message, expiry: Expiry, *, beta: bool) -> tup
     """A client secret, and the session that it opens."""
     config, expires_at = Input().updated(session), int(time.time()) + expiry.seconds
     changes = config.to_configure(app.library)
-    named = app.library.pair(changes.vad_profile, changes.transcription_profile, 0)
-    named.transcription.derive(changes.transcription)  # Refuses bad values now, not in the browser.
-    secret = {"value": issue_secret(app.settings, expires_at, config.as_given), "expires_at": expires_at}
-    return secret, config.describe(named.vad.derive(changes.vad), beta=beta) | {
-        "id": f"sess_{secrets.token_hex(16)}"
-    }
+    profiles = (
+        Choice(sample_rate_hz=0).updated(changes).profiles(app.library, Steering())
+    )  # Refuses bad values.
+    secret = {"value": issue_secret(app.grant.secret, expires_at, config.as_given), "expires_at": expires_at}
+    return secret, config.describe(profiles.vad, beta=beta) | {"id": f"sess_{secrets.token_hex(16)}"}
 
 
 @router.websocket("")
 async def realtime(socket: WebSocket, app: App, model: str | None = None) -> None:
     async with accepted(socket, "realtime", partial(_refuse, socket)):
-        config = Input.model_validate(
-            secret_session(app.settings, socket) or {"transcription": {"model": model}}
-        )
-        connection = await Connection.open(app.directory, Open(contract=CONTRACT))
+        config = Input.model_validate(socket.scope.get(SESSION_TERMS) or {"transcription": {"model": model}})
+        connection = await app.relay(Open(contract=CONTRACT))
         try:
             await _Realtime(socket, app, connection).run(config)
         finally:

@@ -69,10 +69,12 @@ async def transcribe_upload(request: Request, app: App) -> Response:
         if not isinstance(upload, UploadFile):
             raise AuricleError("missing_required_parameter", "The multipart form has no file named file.")
         audio = await asyncio.to_thread(AudioFile, upload.file)
-        connection = await Connection.open(app.directory, _session_for(audio, options, app))
+        max_ms = app.settings.max_upload_hours * 3_600_000
+        _check_duration(audio.duration_ms or 0, max_ms)
+        connection = await app.open(_session_for(audio, options, app), is_upload=True)
         resources.callback(connection.hang_up)
         transcript = FileTranscript(audio.damage)
-        coming = await resources.enter_async_context(aclosing(_finals(audio, connection, transcript)))
+        coming = await resources.enter_async_context(aclosing(_finals(audio, max_ms, connection, transcript)))
         if options.stream and options.model != "whisper-1":
             return event_stream(_deltas(coming, transcript, resources.pop_all()))
         finals: list[Final] = []
@@ -110,13 +112,19 @@ def _session_for(audio: AudioFile, options: Options, app: Backend) -> Open:
     return Open(contract=audio.contract.model_copy(update=names), transcription=changes, gate=False)
 
 
+def _check_duration(ms: float, max_ms: float) -> None:
+    if ms > max_ms:
+        raise AuricleError("too_large", f"The limit for one upload is {max_ms / 3_600_000:g} hours of audio.")
+
+
 async def _finals(
-    audio: AudioFile, connection: Connection, transcript: FileTranscript
+    audio: AudioFile, max_ms: float, connection: Connection, transcript: FileTranscript
 ) -> AsyncGenerator[Final]:
     async def send() -> None:
         chunks = audio.chunks()
         try:
             while chunk := await asyncio.to_thread(next, chunks, None):
+                _check_duration(chunk[0], max_ms)  # A header may have no duration, or a false one.
                 await connection.send_audio(chunk[1], capture_ts_ms=chunk[0])
             await connection.flush(Close())
         finally:

@@ -2,7 +2,6 @@
 
 import asyncio
 import ipaddress
-import logging
 import struct
 import uuid
 from contextlib import suppress
@@ -11,8 +10,10 @@ from functools import partial
 from ...actors.connection import Connection
 from ...speech.contract import AudioFormat, Contract
 from ...speech.errors import AuricleError
+from ...speech.logs import log
 from ...speech.messages import Configure, Dtmf, Open
 from ...speech.models import explained
+from ..errors import REFUSALS
 from ..talk import Earpiece
 from ..transport import HANDSHAKE_S, Backend
 from .calls import hold_call
@@ -21,11 +22,12 @@ HEADER = struct.Struct(">BH")
 HANG_UP, CALL_ID, DTMF, ERROR = 0x00, 0x01, 0x03, 0xFF
 RATES_HZ = dict(enumerate((8_000, 12_000, 16_000, 24_000, 32_000, 44_100, 48_000, 96_000), 0x10))
 CONTRACT = Contract(codec="pcm_s16le", sample_rate_hz=8_000)
-logger = logging.getLogger("ray.serve")
 
 
 async def start(app: Backend) -> asyncio.Server:
-    return await asyncio.start_server(partial(_answer, app), app.settings.host, app.settings.audiosocket_port)
+    """Ingress replicas on one node share the port."""
+    host, port = app.settings.host, app.settings.audiosocket_port
+    return await asyncio.start_server(partial(_answer, app), host, port, reuse_port=True)
 
 
 async def _answer(app: Backend, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -38,9 +40,7 @@ async def _answer(app: Backend, reader: asyncio.StreamReader, writer: asyncio.St
             if type != CALL_ID or len(payload) != 16:
                 raise AuricleError("bad_message", "A call begins with its 16-byte UUID.")
             call_id = str(uuid.UUID(bytes=payload))
-            connection = await Connection.open(
-                app.directory, Open(contract=CONTRACT, call_id=call_id), [call_id]
-            )
+            connection = await app.relay(Open(contract=CONTRACT, call_id=call_id), [call_id])
             earpiece = (
                 Earpiece(CONTRACT.sample_rate_hz, partial(_play, writer))
                 if app.settings.audiosocket_replies
@@ -48,7 +48,8 @@ async def _answer(app: Backend, reader: asyncio.StreamReader, writer: asyncio.St
             )
             await hold_call(app, connection, partial(_listen, reader, connection), earpiece)
     except AuricleError as error:
-        logger.warning("An AudioSocket call from %s was closed: %s", peer, error)
+        REFUSALS[error.code] += 1
+        log("warning", "audiosocket.closed", peer=str(peer), cause=error.message)
         writer.write(HEADER.pack(ERROR, 0))
     finally:
         writer.close()

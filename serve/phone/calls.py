@@ -1,26 +1,30 @@
 """Neither telephone protocol can carry text back, so applications follow a call's events here."""
 
-from collections.abc import Callable, Coroutine
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header
 from fastapi.responses import StreamingResponse
 
-from ...actors.connection import Connection, unwrap
+from ...actors.calls import unwrap
+from ...actors.connection import Connection
 from ...speech.errors import AuricleError
-from ...speech.events import Error
+from ...speech.events import AnyEvent, Error
 from ...speech.messages import Expect
+from ...speech.resend import Repeats
 from ..native_http import Cursor, as_sse
 from ..talk import Earpiece, Talk
 from ..transport import App, Backend, event_stream, race
 
+RETRY_S = 0.2
 router = APIRouter(prefix="/v1/calls", tags=["calls"])
 
 
 @router.get("")
 async def list_calls(app: App) -> list[str]:
     """The ids of calls that are going on or have just ended."""
-    return await unwrap(app.directory.list_calls.remote())
+    return await unwrap(app.directory.list_calls.remote(app.grant.owner))
 
 
 @router.get("/{call_id}/events", response_class=StreamingResponse)
@@ -28,7 +32,7 @@ async def follow_call(
     call_id: str, app: App, cursor: Cursor = 0, last_event_id: Annotated[int, Header(ge=0)] = 0
 ) -> StreamingResponse:
     """`call_id` is Twilio's CallSid or StreamSid, or AudioSocket's UUID."""
-    return event_stream(as_sse(await _find(app, call_id), max(cursor, last_event_id)))
+    return event_stream(as_sse(_follow(app, call_id, await _find(app, call_id), max(cursor, last_event_id))))
 
 
 @router.post("/{call_id}/expect", status_code=204)
@@ -37,7 +41,31 @@ async def expect_answer(call_id: str, expectation: Expect, app: App) -> None:
 
 
 async def _find(app: Backend, call_id: str) -> Connection:
-    return await Connection.attach(app.directory, *await unwrap(app.directory.find_call.remote(call_id)))
+    """Waits while the call's own connection recovers its session."""
+    session_id, token = await unwrap(app.directory.find_call.remote(call_id, app.grant.owner))
+    for _ in range(round(app.settings.resume_window_s / RETRY_S)):
+        try:
+            return await app.attach(session_id, token)
+        except AuricleError as error:
+            if error.code != "interrupted":
+                raise
+        await asyncio.sleep(RETRY_S)
+    raise AuricleError("session_lost", "The process that held the call has died.")
+
+
+async def _follow(
+    app: Backend, call_id: str, connection: Connection, cursor: int
+) -> AsyncIterator[list[AnyEvent]]:
+    repeats = Repeats()
+    while True:
+        try:
+            async for events in connection.events(cursor, is_socket=False):
+                yield [event for event in events if repeats.is_new(event)]
+            return
+        except AuricleError as error:
+            if error.code != "interrupted":
+                raise
+        connection, cursor = await _find(app, call_id), 0
 
 
 async def hold_call(

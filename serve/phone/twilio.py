@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import logging
 from functools import partial
 from typing import Literal
 
@@ -13,6 +12,7 @@ from ...actors.connection import Connection
 from ...speech.audio.codecs import encode_mulaw
 from ...speech.contract import MAX_CAPTURE_MS, Contract
 from ...speech.errors import AuricleError
+from ...speech.logs import log
 from ...speech.messages import Dtmf, Open
 from ...speech.models import explained
 from ...speech.profiles import transcription_changes
@@ -21,7 +21,6 @@ from ..transport import HANDSHAKE_S, App, Foreign, accepted, check_size, receive
 from .calls import hold_call
 from .signature import PATH
 
-logger = logging.getLogger("ray.serve")
 router = APIRouter()
 
 
@@ -83,7 +82,7 @@ class Message(Foreign):
 async def media_stream(socket: WebSocket, app: App) -> None:
     async with accepted(socket, None, _log):
         start = await _await_start(socket)
-        connection = await Connection.open(app.directory, start.to_open(), (start.callSid, start.streamSid))
+        connection = await app.relay(start.to_open(), (start.callSid, start.streamSid))
         earpiece = _earpiece(socket, start.streamSid) if connection.opened.reply_rate_hz else None
         await hold_call(app, connection, partial(_listen, socket, start, connection), earpiece)
 
@@ -127,4 +126,4 @@ async def _read(socket: WebSocket) -> Message:
 
 async def _log(error: AuricleError) -> None:
     """The protocol has no error message: Twilio sees only the close code."""
-    logger.warning("A Twilio stream was closed: %s", error)
+    log("warning", "twilio.closed", cause=error.message)

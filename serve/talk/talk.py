@@ -1,7 +1,6 @@
 """Decides, from a session's events, when the agent speaks, pauses, goes on and gives way."""
 
 import asyncio
-import logging
 import time
 from collections import deque
 from collections.abc import Iterable
@@ -11,6 +10,7 @@ from ...actors.connection import Connection
 from ...speech import events
 from ...speech.clips import Conversation
 from ...speech.errors import AuricleError
+from ...speech.logs import log
 from ...speech.messages import Playing
 from ..transport import Backend
 from ..voice.voice import Voice
@@ -19,7 +19,6 @@ from .reply import Earpiece, Reply
 MAX_MESSAGES = 100
 ECHO_WINDOW_MS = 1_200  # From a word's playing, over the line and back, to the VAD's noticing it.
 ECHOES_TOLERATED = 2  # After that many, pausing at every sound would only make the agent stutter.
-logger = logging.getLogger("ray.serve")
 
 
 def require_voice(app: Backend) -> Voice:
@@ -108,9 +107,8 @@ class Talk:
         try:
             await reply.play(report_start)
         except Exception as error:  # The call goes on, with what was heard.
-            logger.warning(
-                "A reply failed: %s", error if isinstance(error, AuricleError) else type(error).__name__
-            )
+            cause = error.message if isinstance(error, AuricleError) else type(error).__name__
+            log("warning", "reply.failed", trace_id=self._connection.opened.trace_id, cause=cause)
         await self._finish(reply, "finished")
 
     async def _finish(self, reply: Reply, state: events.PlaybackState) -> None:

@@ -1,8 +1,6 @@
 """The server's voice: a speaker whose clips the transcriber has timed."""
 
 import asyncio
-import logging
-import sys
 from uuid import uuid4
 
 from ray.serve.handle import DeploymentHandle
@@ -10,10 +8,11 @@ from ray.serve.handle import DeploymentHandle
 from ...speech.clips.listener import Listener, cached_words
 from ...speech.clips.loader import load_library
 from ...speech.clips.source import import_source
-from ...speech.clips.speaker import Speaker, log
+from ...speech.clips.speaker import Speaker
 from ...speech.engines import Request, Transcript
 from ...speech.errors import AuricleError
 from ...speech.jobs import Job, Result
+from ...speech.logs import log
 from ...speech.settings import Settings
 
 ALIGNMENT_WAIT_S = 20  # A large library is served before all of it has word times.
@@ -29,8 +28,6 @@ class Voice(Speaker):
         source = import_source(settings.voice_source) if settings.voice_source else None
         if not (clips or source):
             return None
-        # Serve swallows a replica's sys.stderr, and whoever writes a source needs to see why it failed.
-        log.addHandler(logging.StreamHandler(sys.__stderr__))
         voice = cls(clips, source, settings)
         if clips:
             voice._aligning = asyncio.create_task(voice._align(await _listener(transcriber)))
@@ -44,7 +41,7 @@ class Voice(Speaker):
             try:
                 self.clips.set_words(name, await cached_words(clip, listener, folder, model))
             except Exception as error:
-                log.warning("The clip %s plays without word times: %s", name, error)
+                log("warning", "clip.not_aligned", clip=name, cause=str(error))
 
 
 async def _listener(transcriber: DeploymentHandle) -> Listener:

@@ -28,6 +28,10 @@ class Sequencer:
         self._last: Frame | None = None
         self._epoch = 0
 
+    def start_at(self, sequence_no: int, capture_ts_ms: float | None) -> None:
+        self.next_sequence = sequence_no
+        self._last = None if capture_ts_ms is None else Frame("", 0, sequence_no, capture_ts_ms, 0, b"")
+
     def push(self, frame: Frame, now: float) -> list[Frame | Gap]:
         released: list[Frame | Gap] = []
         if self._restarts_numbering(frame):

@@ -1,12 +1,13 @@
 """Choosing what to say."""
 
-import logging
+import traceback
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, closing, suppress
 from functools import partial
 
 from ..errors import AuricleError
 from ..events import Held
+from ..logs import log
 from ..settings import Settings
 from .clip import Clip
 from .library import ClipLibrary
@@ -15,7 +16,6 @@ from .speech import Conversation, Speech
 from .splice import pause
 
 AFTER_FILLER_MS = 100  # No chunk is longer, so the filler's own end never waits for more audio to fill one.
-log = logging.getLogger(__name__)
 
 
 class Speaker:
@@ -76,7 +76,8 @@ class Speaker:
                 failure = AuricleError("voice_failed", f"The voice source gave nothing for {timeout_s:g} s.")
             except AuricleError as error:
                 failure = error
-        log.error(failure.message, exc_info=failure.__cause__)
+        trace = "".join(traceback.format_exception(failure.__cause__ or failure))
+        log("error", "voice.failed", cause=failure.message, traceback=trace)
         if self.clips.fallback is None:
             raise failure
         yield _speech(self.clips.fallback, rate_hz)

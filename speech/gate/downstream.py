@@ -2,18 +2,11 @@
 
 from dataclasses import dataclass
 
-from ..events import AnyEvent, Decision, Error, ItemEvent, Playback
+from ..events import AnyEvent, CancelWork, Decision, Error, ItemEvent, Playback
 from ..messages import Open
 from .gate import Gate
 from .policy import Policy
 from .speculation import Speculation
-
-
-@dataclass(frozen=True)
-class Store:
-    """Asks the driver to put a decision in the commit log, after those asked for before it."""
-
-    decision: Decision
 
 
 @dataclass(frozen=True)
@@ -34,21 +27,19 @@ class Downstream:
         self._gates = {track: Gate(policy, session_id, request.call_id) for track in request.tracks}
         self._speculation = Speculation() if "reversible" in policy.actions.values() else None
 
-    def observe(self, event: AnyEvent, epoch: int, now: float) -> list[AnyEvent | Store]:
-        """What follows from an event that the session has just emitted."""
-        outputs: list[AnyEvent | Store] = []
-        if (
-            self._speculation
-            and isinstance(event, ItemEvent | Decision)
-            and (cancel := self._speculation.observe(event))
-        ):
-            outputs.append(cancel)
-        if isinstance(event, ItemEvent | Playback) and (
-            decision := self._gates[event.track].observe(event, epoch, now)
-        ):
+    def withdraw(self, event: AnyEvent) -> CancelWork | None:
+        """The reversible work that an event has made void."""
+        if self._speculation and isinstance(event, ItemEvent | Decision):
+            return self._speculation.observe(event)
+        return None
+
+    def judge(self, event: AnyEvent, epoch: int, now: float) -> Decision | None:
+        """Is shown every event. A decision must be stored before it is announced."""
+        if not isinstance(event, ItemEvent | Playback):
+            return None
+        if decision := self._gates[event.track].observe(event, epoch, now):
             self.unstored[decision.idempotency_key] = decision
-            outputs.append(Store(decision))
-        return outputs
+        return decision
 
     def announce(self, outcome: Stored | NotStored) -> AnyEvent:
         self.unstored.pop(outcome.decision.idempotency_key, None)

@@ -32,6 +32,10 @@ class Profiles:
             c for c in self.transcription.languages if engine.languages is None or c in engine.languages
         )
 
+    def decides_finals(self, job_class: str) -> bool:
+        """Partials change no final, and an early transcript does so only if it sets the wait."""
+        return job_class != "partial" and (job_class != "early" or self.vad.eagerness is not None)
+
     def check(self, engine: Capabilities) -> None:
         """Refuses settings that the engine would ignore."""
         wanted, usable = self.transcription, self.languages(engine)
@@ -82,6 +86,14 @@ class Library:
         """A name without its version means the latest."""
         return max(self.named(kind, name), key=lambda profile: int(profile.name.rpartition("-v")[2]))
 
+    def given(self, kind: type[P], name_or_file: str) -> P:
+        """For commands. A profile in a file is not pinned, so it can be edited between runs."""
+        if not is_file(name_or_file):
+            return self.find(kind, name_or_file)
+        if not isinstance(profile := read_profile(Path(name_or_file)), kind):
+            raise AuricleError("bad_profile", f"{name_or_file} is not a {kind.LABEL}.")
+        return profile
+
     def named(self, kind: type[P], name: str) -> list[P]:
         profiles = [profile for profile in self if isinstance(profile, kind)]
         if matches := [p for p in profiles if name.lower() in (p.name, p.name.rpartition("-v")[0])]:
@@ -94,11 +106,20 @@ def _read_folder(folder: Path) -> Iterator[AnyProfile]:
     if not folder.is_dir():
         raise AuricleError("bad_profile", f"The profile folder {folder} does not exist.")
     for path in sorted(folder.glob("[!.]*.[tT][oO][mM][lL]")):
-        with explained("bad_profile", str(path)):
-            profile = _PROFILE.validate_python(read_toml(path, "bad_profile"))
-        if "+" in profile.name:
-            raise AuricleError("bad_profile", f"{path}: a name with + belongs to a derived profile.")
-        yield profile
+        yield read_profile(path)
+
+
+def read_profile(path: Path) -> AnyProfile:
+    with explained("bad_profile", str(path)):
+        profile = _PROFILE.validate_python(read_toml(path, "bad_profile"))
+    if "+" in profile.name:
+        raise AuricleError("bad_profile", f"{path}: a name with + belongs to a derived profile.")
+    return profile
+
+
+def is_file(given: str) -> bool:
+    """Where a command takes a profile's name or its file."""
+    return given.lower().endswith(".toml")
 
 
 def pin(profile: Profile, ledger: Path) -> None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from ..contract import Contract
 from ..engines import Capabilities
 from ..events import AnyEvent
-from ..gate.downstream import Store
 from ..jobs import Cancel, Job
 from ..profiles import Profiles
+from .checkpoint import Store
 
 Output = AnyEvent | Job | Cancel | Store
 
@@ -23,3 +23,4 @@ class Context:
     profiles: Profiles
     emit: Callable[[Output], None]
     now: float
+    slowdown: float = 1

@@ -1,18 +1,35 @@
 """The same inputs at the same times give the same events and jobs."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ..contract import MAX_FRAME_MS, THIS_SESSION, AudioFormat, Contract, Frame
 from ..engines import Capabilities, Expectation
 from ..errors import AuricleError
-from ..events import Ack, AudioStats, Closed, CloseReason, Configured, Decision, Error, Event, Playback
+from ..events import (
+    Ack,
+    AnyEvent,
+    AudioStats,
+    Closed,
+    CloseReason,
+    Configured,
+    Decision,
+    Error,
+    Event,
+    Playback,
+    Progress,
+    Recovered,
+    TerminalEvent,
+)
 from ..gate.downstream import Downstream, NotStored, Stored
 from ..gate.policy import Policy
 from ..jobs import Result
 from ..messages import Clear, Close, Commit, Configure, Control, Dtmf, Expect, Hint, OnTrack, Open, Playing
-from ..profiles import Library, Profiles, TranscriptionProfile, VadProfile
+from ..profiles import Library, Profiles
+from ..profiles.choice import Choice, Pair, Steering
 from ..turns.silero import load_model
+from .checkpoint import Checkpoint, Recover, Store
 from .context import Context, Output
 from .track import Track
 
@@ -48,7 +65,9 @@ class End:
     reason: CloseReason
 
 
-Input = Frames | Control | Result | Stored | NotStored | Tick | Connect | Disconnect | End
+Input = (
+    Frames | Control | Result | Stored | NotStored | Tick | Connect | Disconnect | End | Steering | Recover
+)
 
 
 class Session:
@@ -62,7 +81,10 @@ class Session:
         engine: Capabilities,
         now: float,
         policy: Policy | None = None,
+        steering: Steering | None = None,
+        models: Mapping[str, Capabilities] | None = None,
     ) -> None:
+        """`models` are those that a profile may name. Without them, `engine` stands for any."""
         self.epoch = 0
         self.closed = False
         self._library = library
@@ -70,9 +92,10 @@ class Session:
         self._cursor = self._message_no = 0
         self._connected = True
         self._closing: CloseReason | None = None
-        contract = request.contract
-        named = library.pair(contract.vad_profile, contract.transcription_profile, contract.sample_rate_hz)
-        self._context = Context(id, contract, engine, _derive(named, request, engine), self._emit, now)
+        self._engine, self._models = engine, models
+        self._choice, self._steering = Choice.of(request), steering or Steering()
+        profiles = self._checked(self._choice, self._steering)
+        self._context = Context(id, request.contract, self._engine_for(profiles), profiles, self._emit, now)
         self._downstream = Downstream(policy, id, request) if policy and request.gate else None
         self._playback: Playback | None = None
         self._replies_on_connection = request.reply_rate_hz is not None
@@ -87,12 +110,24 @@ class Session:
         return self._context.contract.model_copy(update=self._profile_names)
 
     @property
-    def ack(self) -> Ack:
-        progress = tuple(
-            track.progress(d.frame_range[0] for d in self._unstored if d.track == track.name)
-            for track in self.tracks
-        )
-        return Ack(epoch=self.epoch, tracks=progress, message_no=self._message_no)
+    def profiles(self) -> Profiles:
+        return self._context.profiles
+
+    @property
+    def checkpoint(self) -> Checkpoint:
+        marks = tuple(track.mark for track in self.tracks)
+        return Checkpoint(epoch=self.epoch, cursor=self._cursor, choice=self._choice, marks=marks)
+
+    def ack(self, stored: Checkpoint | None = None) -> Ack:
+        """Audio is safe to discard up to the checkpoint that is `stored`, by default the latest."""
+        marks = stored.marks if stored else [track.mark for track in self.tracks]
+        progress = [
+            (track.received, mark.sequence_no) for track, mark in zip(self.tracks, marks, strict=True)
+        ]
+        if self._split_channels:
+            progress = [tuple(map(min, *progress))] * 2
+        tracks = tuple(Progress(received=received, safe_to_discard=safe) for received, safe in progress)
+        return Ack(epoch=self.epoch, tracks=tracks, message_no=self._message_no)
 
     @property
     def stats(self) -> dict[str, AudioStats]:
@@ -130,6 +165,8 @@ class Session:
         except AuricleError as error:
             self._emit(Error.of(error, fatal=True))
             self._close("error")
+        if any([track.mark_quiet() for track in self.tracks]):  # noqa: C419 (every track is asked)
+            self._store()
         if (
             self._closing
             and not self._unstored
@@ -142,19 +179,38 @@ class Session:
 
     def resolve(self, request: Configure) -> Profiles:
         """The profiles that `request` would lead to. Raises if it would be refused."""
-        vad, transcription = self._context.profiles.vad, self._context.profiles.transcription
-        if request.vad_profile:
-            vad = self._library.find(VadProfile, request.vad_profile)
-        if request.transcription_profile:
-            transcription = self._library.find(TranscriptionProfile, request.transcription_profile)
-        return _derive(Profiles(vad, transcription), request, self._context.engine)
+        return self._checked(self._choice.updated(request), self._steering)
+
+    def _checked(self, choice: Choice, steering: Steering) -> Profiles:
+        """A session that cannot run on the operator's defaults, for its language say, runs without them."""
+        try:
+            profiles = choice.profiles(self._library, steering)
+            profiles.check(self._engine_for(profiles))
+            load_model(profiles.vad.weights, profiles.vad.weights_sha256)  # Refuses absent weights.
+        except AuricleError:
+            if not steering.defaults.profiles:
+                raise
+            return self._checked(choice, steering.model_copy(update={"defaults": Pair()}))
+        return profiles
+
+    def _engine_for(self, profiles: Profiles) -> Capabilities:
+        if (name := profiles.transcription.model) is None or self._models is None:
+            return self._engine
+        if name not in self._models:
+            served = ", ".join(self._models) or "none but the default"
+            raise AuricleError("unknown_model", f"There is no model {name!r}. Served: {served}.")
+        if self._models[name].sample_rate_hz != self._engine.sample_rate_hz:
+            raise AuricleError("unsupported", f"The model {name} needs another sample rate than the default.")
+        return self._models[name]
 
     def _dispatch(self, input: Input) -> None:
         match input:
             case Frames(frames):
+                self._connected = True
                 if not self._closing:
                     self._receive(frames)
             case Result():
+                self._context.slowdown = input.slowdown
                 for track in self.tracks:
                     track.on_result(input)
             case Stored() | NotStored():
@@ -172,10 +228,15 @@ class Session:
                 for track in self.tracks:
                     track.await_audio()
                     track.reconciler.on_new_epoch()
+                self._store()
             case Disconnect():
                 self._connected = False
             case End(reason):
                 self._close(reason)
+            case Steering():
+                self._steer(input)
+            case Recover():
+                self._recover(input)
             case message:
                 if message.message_no is None or message.message_no > self._message_no:
                     self._message_no = message.message_no or self._message_no
@@ -239,18 +300,39 @@ class Session:
         self._emit(playback)
 
     def _configure(self, request: Configure) -> None:
-        context = self._context
         try:
-            context.profiles = self.resolve(request)
+            profiles = self.resolve(request)
         except AuricleError as error:
             self._emit(Error.of(error))
             return
+        self._choice = self._choice.updated(request)
+        self._use(profiles)
+        if request.audio and request.audio != self._context.contract.audio:
+            self._reformat(request.audio)
+
+    def _steer(self, steering: Steering) -> None:
+        with suppress(AuricleError):
+            profiles, self._steering = self._checked(self._choice, steering), steering
+            if profiles != self.profiles and not self._closing:
+                self._use(profiles)
+
+    def _use(self, profiles: Profiles) -> None:
+        self._context.profiles, self._context.engine = profiles, self._engine_for(profiles)
         self._emit(Configured.model_validate(self._profile_names))
         for track in self.tracks:
-            track.detector.configure(context.profiles.vad)
+            track.detector.configure(profiles.vad)
             track.reconciler.on_new_profiles()
-        if request.audio and request.audio != context.contract.audio:
-            self._reformat(request.audio)
+
+    def _recover(self, recovery: Recover) -> None:
+        checkpoint, context = recovery.checkpoint, self._context
+        self.epoch, self._cursor, self._choice = checkpoint.epoch + 1, recovery.cursor, checkpoint.choice
+        context.contract = context.contract.with_audio(min(checkpoint.marks, key=lambda m: m.start_ms).audio)
+        for track, mark in zip(self.tracks, checkpoint.marks, strict=True):
+            track.recover(mark)
+        for event in (Recovered(), *recovery.missed):
+            self._number(event)
+        self._steer(self._steering)
+        self._store()
 
     def _reformat(self, audio: AudioFormat) -> None:
         for track in self.tracks:
@@ -289,16 +371,20 @@ class Session:
         if not isinstance(output, Event):
             self._outputs.append(output)
             return
+        event, decision = self._number(output), None
+        if downstream := self._downstream:
+            if void := downstream.withdraw(event):
+                self._number(void)
+            decision = downstream.judge(event, self.epoch, self._context.now)
+        if isinstance(event, TerminalEvent):
+            next(track for track in self.tracks if track.name == event.track).mark_after(event)
+            self._store(event, decision)
+
+    def _number(self, event: AnyEvent) -> AnyEvent:
         self._cursor += 1
-        self._outputs.append(event := output.model_copy(update={"cursor": self._cursor, "epoch": self.epoch}))
-        for consequence in (
-            self._downstream.observe(event, self.epoch, self._context.now) if self._downstream else ()
-        ):
-            self._emit(consequence)
+        self._outputs.append(event := event.model_copy(update={"cursor": self._cursor, "epoch": self.epoch}))
+        return event
 
-
-def _derive(named: Profiles, request: Open | Configure, engine: Capabilities) -> Profiles:
-    profiles = Profiles(named.vad.derive(request.vad), named.transcription.derive(request.transcription))
-    profiles.check(engine)
-    load_model(profiles.vad.weights, profiles.vad.weights_sha256)  # Refuses weights that are not there.
-    return profiles
+    def _store(self, ending: TerminalEvent | None = None, decision: Decision | None = None) -> None:
+        if self._downstream:
+            self._outputs.append(Store(self.checkpoint, ending, decision))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..events import Cancelled, Final, ReplayRequired, Superseded, TimedOut, Timing
+from ..events import Cancelled, Final, ReplayRequired, Superseded, TerminalEvent, TimedOut, Timing
 from ..messages import DEFAULT_TRACK
 from .segment import Ending, Segment
 from .states import State
@@ -11,7 +11,7 @@ from .timeline import Timeline
 
 def terminal_event(
     segment: Segment, session_id: str, track: str, timeline: Timeline, now: float
-) -> Final | Cancelled | TimedOut | Superseded | ReplayRequired:
+) -> TerminalEvent:
     turn, ending, transcript = segment.turn, segment.ending, segment.transcript
     item: dict[str, Any] = {
         "track": track,
@@ -33,6 +33,7 @@ def terminal_event(
         return ReplayRequired(**item, reason="engine_failed", message=segment.result.error, heard="")
     if segment.state is State.REPLAY_REQUIRED:
         message = f"{ending.missing_ms} ms of audio in or next to this utterance never arrived."
+        message = segment.result.error or message
         return ReplayRequired(**item, reason="audio_lost", message=message, heard=transcript.text)
     return Final(
         **item,

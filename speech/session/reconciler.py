@@ -4,6 +4,8 @@ from collections import deque
 from itertools import count
 from typing import Any
 
+import numpy as np
+
 from ..audio.normalizer import level
 from ..engines import Expectation, Request, Transcript
 from ..events import Early, EarlyWithdrawn, EndReason, Partial, SpeechStarted, SpeechStopped
@@ -27,12 +29,13 @@ class Reconciler:
         """The audio comes faster than anyone speaks: nobody reads captions, and live callers go first."""
         self.segments: deque[Segment] = deque()
         """Those without a terminal event yet, in spoken order."""
+        self.next_item = 1
+        self.language: str | None = None
+        self.expectation: Expectation | None = None
         self._context = context
         self._track = track
         self._timeline = timeline
-        self._item_numbers, self._job_numbers = count(1), count(1)
-        self._language: str | None = None
-        self._expect: Expectation | None = None
+        self._job_numbers = count(1)
         self._released_at = context.now
 
     @property
@@ -100,9 +103,19 @@ class Reconciler:
         self._begin(segment.turn, segment.superseded_by)
 
     def expect(self, expectation: Expectation | None) -> None:
-        self._expect = expectation
+        self.expectation = expectation
         if segment := self.open_segment:
             segment.expect = expectation
+
+    def lose(self, start_ms: int, end_ms: int) -> None:
+        """Answers for audio that a dead process took with it, since nobody knows what it held."""
+        self._begin(Turn(np.zeros(0, np.float32), start_ms, end_ms, start_ms, end_ms, 0))
+        segment = self.segments[-1]
+        self._stop(segment, "idle")
+        segment.result = Result(
+            "", Transcript(""), "The session was recovered, but its audio was not resent."
+        )
+        self._abandon(segment, Cause.LOSS)
 
     def clear(self) -> None:
         if segment := self.open_segment:
@@ -113,12 +126,14 @@ class Reconciler:
         return self.segments[-1] if self.segments and self.segments[-1].is_open else None
 
     def _next_item_id(self) -> str:
-        return f"{self._track}-{next(self._item_numbers)}"
+        self.next_item += 1
+        return f"{self._track}-{self.next_item - 1}"
 
     def _begin(self, turn: Turn, item_id: str | None = None) -> None:
         started_at = self._timeline.spoken_at(turn.speech_start_ms)
-        segment = Segment(item_id or self._next_item_id(), self._context.profiles, turn, started_at)
-        segment.expect = self._expect
+        item_id, context = item_id or self._next_item_id(), self._context
+        segment = Segment(item_id, context.profiles, context.engine, turn, started_at)
+        segment.expect = self.expectation
         segment.apply(Cause.SPEECH)
         self.segments.append(segment)
         self._context.emit(SpeechStarted(**self._item(segment), start_ms=turn.start_ms))
@@ -127,14 +142,15 @@ class Reconciler:
         profile, turn = segment.profiles.transcription, segment.turn
         if not profile.partials or self.hurried:
             return
+        slowdown = self._context.slowdown
         if not segment.partial_end_ms:
-            due_ms = turn.speech_start_ms + profile.first_partial_ms
+            due_ms = turn.speech_start_ms + profile.first_partial_ms * slowdown
         elif segment.partial_job:  # One at a time, unless it was lost.
             due_ms = segment.partial_end_ms + 2 * PARTIAL_EXPIRES_MS + profile.partial_interval_ms
         elif not segment.draft and turn.end_ms - turn.speech_start_ms < 2 * profile.partial_interval_ms:
-            due_ms = segment.partial_end_ms + FIRST_PARTIAL_RETRY_MS
+            due_ms = segment.partial_end_ms + FIRST_PARTIAL_RETRY_MS * slowdown
         else:
-            due_ms = segment.partial_end_ms + profile.partial_interval_ms
+            due_ms = segment.partial_end_ms + profile.partial_interval_ms * slowdown
         if turn.end_ms >= due_ms:
             if segment.partial_job:
                 self._context.emit(Cancel(segment.partial_job.id))
@@ -181,7 +197,7 @@ class Reconciler:
                 segment.draft, segment.shown = early.text, ("", "")
         segment.final_job = segment.result = None
 
-    def _end_turn(self, segment: Segment, reason: EndReason) -> None:
+    def _stop(self, segment: Segment, reason: EndReason) -> None:
         turn, timeline = segment.turn, self._timeline
         segment.apply(Cause.TURN_END)
         segment.ending = Ending(
@@ -195,6 +211,9 @@ class Reconciler:
             ),
         )
         self._context.emit(SpeechStopped(**self._item(segment), end_ms=turn.end_ms, reason=reason))
+
+    def _end_turn(self, segment: Segment, reason: EndReason) -> None:
+        self._stop(segment, reason)
         if segment.result:
             self._settle(segment)
             self._release()
@@ -221,9 +240,9 @@ class Reconciler:
             segment = self.segments.popleft()
             if segment.state is State.FINAL_RECEIVED and segment.transcript:
                 segment.apply(Cause.RELEASE)
-                self._language = segment.transcript.language
-                if segment.expect is self._expect:  # It is answered. A cough would not have used it up.
-                    self._expect = None
+                self.language = segment.transcript.language
+                if segment.expect is self.expectation:  # It is answered. A cough would not have used it up.
+                    self.expectation = None
             context.emit(
                 terminal_event(segment, context.session_id, self._track, self._timeline, context.now)
             )
@@ -235,12 +254,12 @@ class Reconciler:
             audio=level(segment.turn.audio),
             utterance_id=f"{self._context.session_id}:{segment.item_id}",
             partial=partial,
-            languages=segment.profiles.languages(self._context.engine),
-            previous_language=self._language,
+            languages=segment.profiles.languages(segment.engine),
+            previous_language=self.language,
             prompt=profile.prompt,
             hotwords=profile.hotwords,
             beam_size=None if partial else profile.beam_size,
-            word_timestamps=profile.word_timestamps and self._context.engine.word_timestamps and not partial,
+            word_timestamps=profile.word_timestamps and segment.engine.word_timestamps and not partial,
             chinese_script=profile.chinese_script,
             draft=segment.draft,
             expect=segment.expect,
@@ -248,7 +267,7 @@ class Reconciler:
             judge_turn=job_class == "early" and segment.profiles.vad.judges_audio,
         )
         job_id = f"{request.utterance_id}:{next(self._job_numbers)}"
-        job = Job(job_id, job_class, request, PARTIAL_EXPIRES_MS if partial else None)
+        job = Job(job_id, job_class, request, PARTIAL_EXPIRES_MS if partial else None, profile.model)
         self._context.emit(job)
         return job
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from ..engines import Expectation, Transcript, Word
+from ..engines import Capabilities, Expectation, Transcript, Word
 from ..events import EndReason
 from ..jobs import Job, Result
 from ..profiles import Profiles
@@ -29,6 +29,7 @@ class Ending:
 class Segment:
     item_id: str
     profiles: Profiles
+    engine: Capabilities
     turn: Turn
     speech_started_at: float
     state: State = State.CAPTURING

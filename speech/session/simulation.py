@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from ..events import AnyEvent, Event
-from ..gate.downstream import Store, Stored
+from ..gate.downstream import Stored
 from ..jobs import Cancel, Job, Result
+from .checkpoint import Store
 from .machine import Input, Session, Tick
 
 Timed = tuple[float, AnyEvent]
@@ -50,7 +51,7 @@ class _Simulation:
                     self._waiting[output.id] = (now, output)
                 case Cancel():
                     self._waiting.pop(output.job_id, None)
-                case Store():
+                case Store() if output.decision:
                     stored.append(Stored(output.decision))
                 case Event():
                     yield now, output

@@ -11,16 +11,29 @@ from ..audio.sequencer import Gap, Sequencer
 from ..contract import Frame
 from ..engines import Audio
 from ..errors import AuricleError
-from ..events import AudioGap, AudioStats, Cleared, EmptyCommit, EndReason, Error, KeyPressed, Meter, Progress
+from ..events import (
+    AudioGap,
+    AudioStats,
+    Cleared,
+    EmptyCommit,
+    EndReason,
+    Error,
+    KeyPressed,
+    Meter,
+    Superseded,
+    Terminal,
+)
 from ..jobs import Result
 from ..turns.completeness import silence_wait_ms
 from ..turns.detector import Signal, TurnDetector
+from .checkpoint import Mark
 from .context import Context
 from .reconciler import Reconciler
-from .timeline import Timeline
+from .timeline import Place, Timeline
 
 MAX_BAD_FRAMES_IN_A_ROW = 25
 HURRIED_LEAD_MS = 5_000
+QUIET_MARK_MS = 15_000
 LIVE_SPEED = 2  # Above 1, so that a caller who once sent a burst works the lead off.
 CATCH_UP_MS = 30_000  # Audio that was held up by the network may arrive at once and still count as live.
 
@@ -38,6 +51,8 @@ class Track:
         self.detector = TurnDetector(context.profiles.vad, engine.sample_rate_hz, engine.max_audio_ms)
         self.detector.on_scored = self._show_meter if meter else None
         self.reconciler = Reconciler(context, name, self._timeline)
+        self.mark = Mark(sequence_no=contract.sequence_origin, audio=contract.audio)
+        self._awaits_resend = False
         self._decoded: list[Audio] = []
         self._bad_frames = 0
         self._lead_ms = 0.0  # How far the audio is ahead of the clock.
@@ -54,10 +69,38 @@ class Track:
             return self._awaited_from + self._last_batch_ms + vad.idle_timeout_ms
         return None
 
-    def progress(self, also_needed: Iterable[int]) -> Progress:
-        received, needed = self._sequencer.next_sequence, self._timeline.frame_at(self._needed_from_ms)
-        safe = min(received, received if needed is None else needed, *also_needed)
-        return Progress(received=received, safe_to_discard=safe)
+    @property
+    def received(self) -> int:
+        return self._sequencer.next_sequence
+
+    @property
+    def clock_offset_ms(self) -> float | None:
+        return round(self._timeline.clock_offset_ms, 1) if self._timeline.frame_ms else None
+
+    def mark_after(self, ending: Terminal) -> None:
+        """The item that supersedes another needs its audio."""
+        floor_ms = ending.start_ms if isinstance(ending, Superseded) else ending.end_ms
+        self._move_mark(floor_ms, int(ending.item_id.rpartition("-")[2]) + 1)
+
+    def mark_quiet(self) -> bool:
+        """Moves the mark on through a long silence, so that the client need not keep it."""
+        if (
+            is_due := not self.reconciler.segments
+            and self._needed_from_ms - self.mark.floor_ms > QUIET_MARK_MS
+        ):
+            self._move_mark(self._needed_from_ms, self.reconciler.next_item)
+        return is_due
+
+    def recover(self, mark: Mark) -> None:
+        self.mark, self._awaits_resend, self._lead_ms = mark, True, -CATCH_UP_MS
+        self.on_new_format()
+        self._sequencer.start_at(mark.sequence_no, mark.capture_ts_ms)
+        place = Place(mark.start_ms, mark.sequence_no, mark.capture_ts_ms, mark.audio)
+        self._timeline.start_at(place, self._context.now)
+        self.detector.start_at(mark.start_ms, mark.floor_ms)
+        reconciler = self.reconciler
+        reconciler.next_item, reconciler.language = mark.next_item, mark.language
+        reconciler.expectation = mark.expect
 
     @property
     def stats(self) -> AudioStats:
@@ -96,10 +139,12 @@ class Track:
 
     def end_turn(self, reason: EndReason) -> None:
         self.drain()
+        if reason == "close":
+            self._account_for_resend(0)
         signals = self.detector.close(reason)
         self._signal(signals)
         if reason == "commit" and not signals:
-            self._context.emit(EmptyCommit(track=self.name))
+            self._context.emit(EmptyCommit(track=self.name, at_ms=round(self._timeline.end_ms)))
         if reason == "close":
             self._report(self._watch.finish())
 
@@ -107,7 +152,7 @@ class Track:
         self.drain()
         self.detector.close("commit")
         self.reconciler.clear()
-        self._context.emit(Cleared(track=self.name))
+        self._context.emit(Cleared(track=self.name, at_ms=round(self._timeline.end_ms)))
 
     def press(self, digit: str) -> None:
         self._context.emit(KeyPressed(track=self.name, digit=digit, at_ms=round(self._timeline.end_ms)))
@@ -120,6 +165,7 @@ class Track:
         contract = self._context.contract
         self._decode, self._watch = make_decoder(contract), FormatWatch(contract)
         self._normalizer.set_source_rate(decoded_rate(contract))
+        self._timeline.audio = contract.audio
 
     def hint(self, *, speaking: bool) -> None:
         self._signal(self.detector.hint(speaking=speaking))
@@ -140,7 +186,19 @@ class Track:
             self._detect()
             self._timeline.forget_before(self._needed_from_ms)
 
+    def _account_for_resend(self, missing_ms: float) -> None:
+        if self._awaits_resend:
+            self._awaits_resend = False
+            floor_ms = self.mark.floor_ms
+            self.reconciler.lose(floor_ms, max(floor_ms, round(self.mark.start_ms + missing_ms)))
+
+    def _move_mark(self, floor_ms: int, next_item: int) -> None:
+        if place := self._timeline.place_at(floor_ms):
+            heard = {"language": self.reconciler.language, "expect": self.reconciler.expectation}
+            self.mark = Mark(**place._asdict(), **heard, floor_ms=floor_ms, next_item=next_item)
+
     def _add_frame(self, frame: Frame) -> None:
+        self._awaits_resend = False
         self._report(self._watch.push(frame.payload))
         try:
             samples = self._decode(frame.payload)
@@ -171,6 +229,7 @@ class Track:
             )
         )
         self._timeline.add_gap(gap.duration_ms, lost=gap.missing_frames > 0)
+        self._account_for_resend(gap.duration_ms)
         self._signal(self.detector.skip(gap.duration_ms))
 
     def _detect(self) -> None:

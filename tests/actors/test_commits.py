@@ -1,6 +1,7 @@
 import asyncio
 import base64
 from contextlib import asynccontextmanager
+from functools import partial
 
 import pytest
 from aiohttp import web
@@ -13,7 +14,7 @@ from auricle.speech.errors import AuricleError
 from auricle.speech.events import Held
 from auricle.speech.gate.downstream import NotStored, Stored
 from auricle.speech.settings import Settings
-from tests.stores import decision
+from tests.stores import TICKET, decision, storing
 
 SECRET = "whsec_" + base64.b64encode(bytes(range(32))).decode()
 
@@ -43,11 +44,11 @@ async def test_a_webhook_gets_each_commit_signed_and_in_order_across_failures_an
         return web.Response(status=status)
 
     async with running(store_url=store_url) as log:
-        await log.append(decision("before there was a webhook"))
+        await log.save(TICKET, storing(decision("before there was a webhook")))
     settings = {"store_url": store_url, "webhook_url": f"http://127.0.0.1:{port}/", "webhook_secret": SECRET}
     async with running(**settings) as log:  # The consumer is down.
         for each in (decision("a"), decision("held", Held), decision("b")):
-            await log.append(each)
+            await log.save(TICKET, storing(each))
     await (consumer := web.ServerRunner(web.Server(receive))).setup()
     await web.TCPSite(consumer, "127.0.0.1", port).start()
     async with running(**settings):
@@ -65,7 +66,7 @@ async def test_a_hold_expires_by_itself_and_its_session_is_told(tmp_path):
     told, hold = [], decision("a", Held)
     async with running(state_dir=tmp_path) as log:
         hold = hold.model_copy(update={"expires_at_ms": hold.decided_at_ms + 200})
-        await recorder.Recorder(log.append, log.outcome).record(hold, told.append)
+        await recorder.Recorder(partial(log.save, TICKET), log.outcome).record(storing(hold), told.append)
     assert [(each.decision.verdict, each.decision.position) for each in told] == [
         ("confirm", 1),
         ("reject", 2),
@@ -73,18 +74,22 @@ async def test_a_hold_expires_by_itself_and_its_session_is_told(tmp_path):
 
 
 async def test_a_failing_log_is_retried_in_order_and_at_last_given_up(monkeypatch):
-    monkeypatch.setattr(recorder, "RETRY_S", 0.01)
+    monkeypatch.setattr(recorder, "FIRST_RETRY_S", 0.01)
     monkeypatch.setattr(recorder, "GIVE_UP_S", 0.3)
     told, failures = [], {"flaky": 2, "broken": 10**6, "fine": 0}
 
-    async def append(each):
+    async def append(store):
+        each = store.decision
         failures[each.item_id] -= 1
         if failures[each.item_id] >= 0:
             raise OSError
         return each
 
     session = recorder.Recorder(append, None)
-    await asyncio.gather(*(session.record(decision(key), told.append) for key in failures))
+    await asyncio.gather(
+        *(session.record(storing(decision(key)), told.append) for key in ("flaky", "broken"))
+    )
+    await session.record(storing(decision("fine")), told.append)
     assert [(type(each), each.decision.item_id) for each in told] == [
         (Stored, "flaky"),
         (NotStored, "broken"),

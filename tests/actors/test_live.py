@@ -5,6 +5,7 @@ import pytest
 from auricle.actors import live
 from auricle.actors.live import LiveSession
 from auricle.actors.log import KEPT_EVENTS, EventLog
+from auricle.actors.recorder import Recorder
 from auricle.speech import events as e
 from auricle.speech.engines import Transcript
 from auricle.speech.errors import AuricleError
@@ -22,9 +23,9 @@ def start(resume_window_s=60, idle_s=60):
     driver, answering = Driver(), asyncio.Event()
     machine = driver.session
     opened = e.Opened(
-        session_id="", token="", contract=machine.contract, ack=machine.ack, resume_window_s=resume_window_s
+        session_id="", token="", contract=machine.contract, ack=machine.ack(), resume_window_s=resume_window_s
     )
-    return LiveSession(machine, opened, transcribe, None, idle_s), driver, answering
+    return LiveSession(machine, opened, transcribe, Recorder(None, None), idle_s), driver, answering
 
 
 async def is_held(call):
@@ -65,7 +66,7 @@ async def test_an_abandoned_session_finishes_its_turn_and_ends(limit):
 def test_the_log_is_bounded_and_says_so_rather_than_skip_events():
     log = EventLog()
     for cursor in range(1, KEPT_EVENTS + 3):
-        log.append(e.EmptyCommit(cursor=cursor, track="main"))
+        log.extend([e.EmptyCommit(cursor=cursor, track="main")])
     assert len(log.after(2)) == KEPT_EVENTS
     with pytest.raises(AuricleError, match="Event 2 is gone"):
         log.after(1)

@@ -1,6 +1,11 @@
 import asyncio
 import threading
+from types import SimpleNamespace
 
+import pytest
+
+from auricle.actors import load
+from auricle.actors.load import LoadMeter
 from auricle.actors.scheduler import Scheduler
 from auricle.speech.engines import Request, Transcript
 from auricle.speech.jobs import Job
@@ -49,9 +54,35 @@ async def test_overtaken_expired_and_cancelled_jobs_never_run_and_a_broken_one_f
     assert engine.order == ["broken", "early"]
 
 
-async def test_batch_work_leaves_a_worker_free():
+@pytest.mark.parametrize("background", ["batch", "shadow"])
+async def test_background_work_takes_every_worker_only_while_nobody_is_live(background):
+    async def running_at_once(*job_classes):
+        engine.order.clear()
+        engine.released.clear()
+        tasks = [await submit(scheduler, job_class) for job_class in job_classes]
+        await asyncio.sleep(0.05)
+        running = sorted(engine.order)
+        engine.released.set()
+        await asyncio.gather(*tasks)
+        return running
+
     scheduler = Scheduler(engine := HeldEngine(), workers=2)
-    tasks = [await submit(scheduler, "batch") for _ in range(3)] + [await submit(scheduler, "partial")]
-    engine.released.set()
-    await asyncio.gather(*tasks)
-    assert sorted(engine.order[:2]) == ["batch", "partial"]
+    assert await running_at_once(background, background, "partial") == [background] * 2
+    assert await running_at_once(background, background, "partial") == sorted([background, "partial"])
+
+
+def test_under_rising_load_partials_slow_down_then_stop_and_only_then_are_callers_refused(monkeypatch):
+    def stage(callers):
+        """Each second, a caller brings 40 ms of finals and 60 ms of partials at the full rate."""
+        meter = LoadMeter(workers=2)
+        for _ in range(600):
+            clock.now += 0.1
+            meter.add("final", callers * 0.004)
+            meter.add("partial", None if meter.stops_partials else callers * 0.006 / meter.slowdown)
+        return meter.slowdown > 1, meter.stops_partials, meter.finals > load.FULL, meter.offered
+
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(load, "time", clock)
+    stages = [stage(callers) for callers in (8, 20, 33, 40)]
+    assert [sum(each[:3]) for each in stages] == [0, 1, 2, 3]
+    assert [each[3] for each in stages] == pytest.approx([0.4, 1, 1.65, 2], rel=0.1)

@@ -13,7 +13,7 @@ import pytest
 from auricle.cluster.batch import run_batch
 from auricle.cluster.batch.checkpoint import FOLDER, open_checkpoint
 from auricle.cluster.batch.parcel import Parcel
-from auricle.cluster.environment import free_port, ray_environment
+from auricle.cluster.environment import embedded_environment, free_port
 from auricle.speech.errors import AuricleError
 from auricle.speech.settings import Settings
 from benchmarks.corpus import units
@@ -29,7 +29,7 @@ def cluster():
     """The address of a head that `ray start` runs, and the environment for joining it."""
     with tempfile.TemporaryDirectory(prefix="ra") as folder:
         search_path = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
-        environment = os.environ | ray_environment(Path(folder))
+        environment = os.environ | embedded_environment(Path(folder))
         environment |= {"PYTHONPATH": search_path, "PYTHONUNBUFFERED": "1"}
         port = free_port()
         options = f"--port={port} --temp-dir={folder} --num-cpus=2 --object-store-memory={100 << 20}"

@@ -8,7 +8,6 @@ from websockets.exceptions import InvalidStatus
 from auricle.serve.credentials import issue_secret
 from auricle.serve.openai.items import TRANSCRIPTION, Items
 from auricle.speech.messages import Configure
-from auricle.speech.settings import Settings
 from benchmarks.corpus import units
 from benchmarks.protocols import encoded
 from tests.calls import AUTHORIZED, KEY, pieces, socket, until
@@ -144,7 +143,7 @@ async def test_a_client_secret_opens_only_realtime_sessions_and_only_until_it_ex
         assert websocket.subprotocol == "realtime"
     for key, lifetime_s in ((KEY, -1), ("another key", 600)):
         with pytest.raises(InvalidStatus, match="401"):
-            await from_a_page(issue_secret(Settings(api_key=key), int(time.time()) + lifetime_s, {}))
+            await from_a_page(issue_secret(key, int(time.time()) + lifetime_s, {}))
 
 
 async def test_a_beta_secret_carries_its_settings(server):

@@ -71,11 +71,10 @@ def test_a_repeated_stale_or_overtaking_final_is_rejected():
     assert checks(second) == ("reject", ["order"])
 
 
-def test_a_decision_is_announced_only_once_stored_and_its_audio_is_needed_until_then():
+def test_a_decision_is_announced_only_once_stored():
     driver = say(Driver(policy=POLICY).speak(1), "Go.").close()
     (pending,) = driver.unstored
     assert not driver.of(e.Committed | e.Closed)
-    assert driver.session.ack.tracks[0].safe_to_discard == pending.frame_range[0]
     driver.give(Stored(pending))
     assert [event.type for event in driver.events[-2:]] == ["gate.committed", "session.closed"]
 

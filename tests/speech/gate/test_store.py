@@ -81,8 +81,8 @@ def test_retention_is_bounded_spares_waiting_holds_and_tells_a_reader_who_fell_b
 
 
 def test_a_log_of_a_later_format_is_refused(store, store_url):
-    store.set_counter("format", 2)
-    with pytest.raises(AuricleError, match="format 2"):
+    store.database.set_counter("format", 3)
+    with pytest.raises(AuricleError, match="format 3"):
         CommitStore(store_url)
 
 

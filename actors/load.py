@@ -1,0 +1,58 @@
+"""How busy a transcriber is, as shares of its workers' time, and so how often partials can be afforded."""
+
+import math
+import time
+from collections import defaultdict
+
+from ..speech.jobs import JobClass
+
+MEMORY_S = 6
+COMFORTABLE = 0.6  # Beyond it partials slow down, and more replicas are wanted.
+MAX_SLOWDOWN = 2.7  # The default interval is then 1.6 s.
+SATURATED = 0.95  # If even the slowest partials would pass it, they stop.
+FULL = 0.75  # With finals alone taking this much, no more sessions are admitted.
+
+
+class LoadMeter:
+    def __init__(self, workers: int) -> None:
+        self._workers = workers
+        self._shares: defaultdict[str, float] = defaultdict(float)
+        self._updated_at = time.monotonic()
+        self._partial_s = 0.0
+
+    def add(self, job_class: JobClass, seconds: float | None) -> None:
+        """None stands for a partial that was dropped, which is work offered all the same."""
+        slowdown = self.slowdown
+        if job_class == "partial":
+            self._partial_s += 0 if seconds is None else 0.1 * (seconds - self._partial_s)
+            seconds = (self._partial_s if seconds is None else seconds) * slowdown
+        kind = "final" if job_class == "early" else job_class
+        self._shares[kind] += (seconds or 0) / self._workers / MEMORY_S
+
+    @property
+    def finals(self) -> float:
+        return self._share("final")
+
+    @property
+    def live(self) -> float:
+        """What finals and partials would take if none were slowed or dropped."""
+        return self.finals + self._share("partial")
+
+    @property
+    def offered(self) -> float:
+        return self.live + self._share("batch")
+
+    @property
+    def slowdown(self) -> float:
+        return min(max(self._share("partial") / max(COMFORTABLE - self.finals, 1e-3), 1), MAX_SLOWDOWN)
+
+    @property
+    def stops_partials(self) -> bool:
+        return self.finals + self._share("partial") / MAX_SLOWDOWN > SATURATED
+
+    def _share(self, kind: str) -> float:
+        now = time.monotonic()
+        decay, self._updated_at = math.exp((self._updated_at - now) / MEMORY_S), now
+        for each in self._shares:
+            self._shares[each] *= decay
+        return self._shares[kind]

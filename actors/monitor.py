@@ -1,0 +1,102 @@
+"""Gathers the actors' reports: for the metrics, the breaker, the comparison of profiles and admission."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from ..speech.rollout.breaker import Window, Witness
+from ..speech.rollout.comparison import ArmRecord, ArmReport
+from ..speech.rollout.state import Arm, Rollout
+from ..speech.session.ticket import Ticket
+from .calls import ActorHandle
+from .driver import now_ms
+from .load import FULL
+from .metrics import Metrics
+from .session import Report
+
+LOAD_MEMORY_MS = 5_000
+SETTLED_MS = 10_000  # By then a session's work shows in the load.
+MIN_SETTLED = 4
+
+
+@dataclass
+class _Watched:
+    ticket: Ticket
+    since: float = field(default_factory=now_ms)
+    window: Window = field(default_factory=Window)
+    arm: Arm | None = None
+
+
+class Monitor:
+    def __init__(self) -> None:
+        self.metrics = Metrics()
+        self._sessions: dict[str, _Watched] = {}
+        self._arms: defaultdict[Arm, ArmRecord] = defaultdict(ArmRecord)
+        self._jobs: dict[ActorHandle, Counter[str]] = {}
+        self._loads: deque[tuple[float, str | None, float, float]] = deque()
+
+    def add(self, ticket: Ticket) -> None:
+        if not ticket.is_upload:
+            self._sessions[ticket.session_id] = _Watched(ticket)
+        self.metrics.sessions.inc()
+
+    def remove(self, session_id: str) -> None:
+        self._sessions.pop(session_id, None)
+        self.metrics.sessions.dec()
+
+    def take_report(self, actor: ActorHandle, report: Report) -> None:
+        self._jobs[actor] = report.jobs
+        self._forget_old_loads()
+        self._loads += ((now_ms(), *load) for load in report.loads)
+        self.take_tallies(report)
+
+    def take_tallies(self, report: Report) -> None:
+        for session_id, arm, tally in report.tallies:
+            self._arms[arm].add(tally)
+            if arm.role != "shadow":
+                self.metrics.add(tally)
+                if watched := self._sessions.get(session_id):
+                    watched.window.add(tally.counts, now_ms())
+                    watched.arm = arm
+
+    def forget_actor(self, actor: ActorHandle) -> None:
+        self._jobs.pop(actor, None)
+
+    def is_overloaded(self, opening: int) -> bool:
+        """Callers who have only just come are taken to bring as much work as the others."""
+        settled = sum(now_ms() - each.since > SETTLED_MS for each in self._sessions.values())
+        growth = (len(self._sessions) + opening + 1) / settled if settled >= MIN_SETTLED else 1
+        return bool(self._sessions) and any(load * growth > FULL for load, _ in self._recent_loads().values())
+
+    def witnesses(self, using: Collection[str] | None = None) -> Iterator[Witness]:
+        for each in self._sessions.values():
+            if each.arm and (using is None or each.arm.vad in using or each.arm.transcription in using):
+                yield Witness(each.ticket.owner, each.ticket.caller, each.window.counts(now_ms()))
+
+    def clear_windows(self) -> None:
+        for each in self._sessions.values():
+            each.window = Window()
+
+    def clear_arms(self) -> None:
+        self._arms.clear()
+
+    def arm_reports(self) -> list[ArmReport]:
+        return [record.report(arm) for arm, record in sorted(self._arms.items())]
+
+    def render(self, actors: int, rollout: Rollout) -> bytes:
+        return self.metrics.render(actors, sum(self._jobs.values(), Counter()), self._recent_loads(), rollout)
+
+    def _recent_loads(self) -> dict[str | None, tuple[float, float]]:
+        """The mean load and slowdown of each model's transcribers."""
+        self._forget_old_loads()
+        by_model: defaultdict[str | None, list[tuple[float, float]]] = defaultdict(list)
+        for _, model, load, slowdown in self._loads:
+            by_model[model].append((load, slowdown))
+        return {
+            model: (fmean(e[0] for e in each), fmean(e[1] for e in each)) for model, each in by_model.items()
+        }
+
+    def _forget_old_loads(self) -> None:
+        while self._loads and self._loads[0][0] < now_ms() - LOAD_MEMORY_MS:
+            self._loads.popleft()

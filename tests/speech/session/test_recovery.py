@@ -1,0 +1,155 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from auricle.speech import events as e
+from auricle.speech.engines import Expectation, Transcript
+from auricle.speech.errors import AuricleError
+from auricle.speech.gate.downstream import Stored
+from auricle.speech.gate.policy import Policy
+from auricle.speech.gate.store import CommitStore
+from auricle.speech.messages import Close, Commit, Configure, Dtmf, Expect
+from auricle.speech.resend import Repeats, Retained
+from auricle.speech.session import Frames, Store
+from auricle.speech.session.store import SessionStore
+from tests.driver import EVERYTHING, SESSION_ID, Driver
+from tests.stores import TICKET
+
+POLICY = Policy(name="lenient-v1", confirm_below=0)
+
+
+class Stopwatch:
+    """Says how long the speech was, so that a final shows which audio it was made from."""
+
+    capabilities = replace(EVERYTHING, expectations=True)
+
+    def transcribe(self, request):
+        return Transcript("la " * round(len(request.audio) / 8_000), "en", 0.9)
+
+
+class Call:
+    """A client, a store, and a session whose process dies when the test says."""
+
+    def __init__(self, url, **fields):
+        self.log = CommitStore(url)
+        self.sessions, self.ticket, self.fields = SessionStore(self.log.database), TICKET, fields
+        self.retained, self.repeats, self.events, self.cursor = Retained(), Repeats(), [], 0
+        self.driver = Driver(Stopwatch(), policy=POLICY, **fields)
+        self.driver.stores.append(Store(self.driver.session.checkpoint))
+        self.store()
+
+    def send(self, items, *, stores=True, hears=True):
+        for item in items:
+            self.retained.add(item)
+            is_frame = hasattr(item, "payload")
+            self.driver.now += item.duration_ms if is_frame else 0
+            self.driver.give(
+                Frames([replace(item, stream_epoch=self.driver.session.epoch)]) if is_frame else item
+            )
+            if stores:
+                self.store()
+            if hears:
+                self.hear()
+
+    def store(self):
+        while self.driver.stores:
+            store = self.driver.stores.pop(0)
+            if decision := self.sessions.save(self.ticket, store, 0):
+                self.driver.give(Stored(decision))
+            self.retained.discard(self.driver.session.ack(store.checkpoint))
+
+    def hear(self):
+        while self.driver.events:
+            event = self.driver.events.pop(0)
+            assert event.cursor == self.cursor + 1
+            self.cursor = event.cursor
+            self.events += [event] if self.repeats.is_new(event) else []
+
+    def crash(self, *, resends=True):
+        self.ticket, recovery = self.sessions.claim(SESSION_ID, self.cursor, 0)
+        self.driver = Driver(Stopwatch(), policy=POLICY, **self.fields)
+        self.driver.give(recovery)
+        missing = self.retained.take_missing(self.driver.session.ack())
+        self.store()
+        self.hear()
+        self.send(missing if resends else [])
+
+    def of(self, kind):
+        return [event for event in self.events if isinstance(event, kind)]
+
+    @property
+    def commits(self):
+        return self.log.read(0, ["commit"], 100).decisions
+
+
+@settings(max_examples=20)
+@given(st.lists(st.tuples(st.integers(1, 220), st.integers(0, 120), st.booleans()), min_size=1, max_size=4))
+def test_each_utterance_is_committed_once_wherever_the_process_dies(tmp_path_factory, crashes):
+    """Before each death, for a while either the store or the client has not heard from the session."""
+    call = Call(f"sqlite:///{tmp_path_factory.mktemp('log')}/log")
+    frames = call.driver.frames(0.5, "weather", 1.5, "yes", 1.5, "delivery", 1.5, "yes", 1)
+    whole = Driver(Stopwatch(), policy=POLICY).send(frames).of(e.Final)
+    for healthy, failing, is_the_store in crashes:
+        call.send(frames[:healthy])
+        call.send(frames[healthy:][:failing], stores=not is_the_store, hears=is_the_store)
+        frames = frames[healthy + failing :]
+        call.crash()
+    call.send([*frames, Close()])
+    for told in (call.commits, call.of(e.Committed), call.of(e.Final)):
+        assert [each.item_id for each in told] == ["main-1", "main-2", "main-3", "main-4"]
+        for now, was in zip(told, whole, strict=True):
+            assert abs(now.start_ms - was.start_ms) < 100 and abs(now.end_ms - was.end_ms) < 100
+    assert call.events[-1].type == "session.closed" and not call.of(e.AudioGap | e.Error)
+
+
+def test_settings_and_messages_take_effect_once_across_a_recovery(store_url):
+    call = Call(store_url, vad_profile="manual")
+    say = call.driver.frames
+    call.send([Configure(transcription={"languages": ["zh"]}), *say("yes"), Commit(), *say(0.5)])
+    call.send([Expect(kind="digits"), *say("weather"), Dtmf(digit="5"), *say(0.2)])
+    call.crash()
+    reconciler = call.driver.session.tracks[0].reconciler
+    assert (reconciler.expectation, reconciler.language) == (Expectation("digits"), "en")
+    assert call.driver.session.profiles.transcription.languages == ("zh",)
+    call.send([Commit()])
+    assert (len(call.commits), len(call.of(e.KeyPressed))) == (2, 1)
+
+
+@pytest.mark.parametrize("then", ["speaks on", "closes"])
+def test_audio_that_is_not_resent_ends_as_replay_required(tmp_path, then):
+    call = Call(f"sqlite:///{tmp_path}/log")
+    call.send(call.driver.frames("yes", 1.5, "weather"))
+    later = call.driver.frames(2, "yes", 1.5) if then == "speaks on" else []
+    call.crash(resends=False)
+    call.send([*later, Close()])
+    expected = ["transcript.final", "segment.replay_required", *["transcript.final"] * bool(later)]
+    assert [ending.type for ending in call.of(e.Terminal)] == expected
+    assert call.of(e.ReplayRequired)[0].item_id == call.of(e.SpeechStarted)[1].item_id
+
+
+def test_a_process_that_was_replaced_can_commit_nothing(store_url):
+    call = Call(store_url)
+    call.send(call.driver.frames("yes", 1), stores=False)
+    call.sessions.claim(SESSION_ID, 0, 0)
+    with pytest.raises(AuricleError, match="taken the session over"):
+        call.store()
+    assert call.commits == []
+
+
+def test_a_long_silence_need_not_be_kept(tmp_path):
+    call = Call(f"sqlite:///{tmp_path}/log")
+    call.send(call.driver.frames(17))
+    assert 0 < len(call.retained.take_missing(Driver().session.ack())) < 150
+
+
+def test_nothing_of_a_session_is_left_once_it_is_forgotten_or_expires(store_url):
+    for end in (lambda call: call.sessions.forget(TICKET), lambda call: call.sessions.prune(1)):
+        call = Call(store_url)
+        call.send(call.driver.frames("yes", 1))
+        assert call.sessions.find(SESSION_ID) == TICKET
+        end(call)
+        assert call.sessions.find(SESSION_ID) is None
+        assert Call(store_url).sessions.claim(SESSION_ID, 0, 0)[1].missed == ()
+        call.sessions.prune(1)
