@@ -9,7 +9,7 @@ from functools import partial
 from ..speech.bundles.archive import Archive
 from ..speech.bundles.journal import Journal
 from ..speech.errors import AuricleError
-from ..speech.events import AnyEvent, Opened
+from ..speech.events import AnyEvent, Opened, ReplayRequired, TimedOut
 from ..speech.logs import log
 from ..speech.profiles.choice import Steering
 from ..speech.rollout.state import Arm
@@ -121,7 +121,7 @@ class HostedSession:
     def _observe(self, _at: float, _input: Input, events: list[AnyEvent]) -> None:
         for event in events:
             self._tallier.observe(event)
-            if event.type in ("segment.timed_out", "segment.replay_required"):
+            if isinstance(event, TimedOut | ReplayRequired):
                 log("warning", event.type, trace_id=self._ticket.trace_id, item_id=event.item_id)
 
 

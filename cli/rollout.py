@@ -44,7 +44,7 @@ def rollout(
             body[name] = (
                 read_profile(Path(given)).model_dump(mode="json") if given and is_file(given) else given
             )
-    key = settings.admin_key and settings.admin_key.get_secret_value()
+    key = settings.admin_key.get_secret_value() if settings.admin_key else None
     answer = request(url or settings.url, "audit" if action == "log" else "rollout", body, key=key)
     if as_json:
         print(json.dumps(answer, ensure_ascii=False))
@@ -57,7 +57,7 @@ def rollout(
 
 def _describe(entry: "AuditEntry") -> str:
     change, time = entry.change, datetime.fromtimestamp(entry.at_ms / 1000, UTC).isoformat(timespec="seconds")
-    share, reason = change.share and f"at {change.share:g}", change.reason and repr(change.reason)
+    share, reason = f"at {change.share:g}" if change.share else "", change.reason and repr(change.reason)
     return " ".join(filter(None, (time, entry.who, change.action, change.candidate.names, share, reason)))
 
 

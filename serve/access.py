@@ -73,7 +73,7 @@ class AccessControl:
             and origin.partition("://")[2] != host
         ):
             raise AuricleError("forbidden_origin", "This page's origin is not in AURICLE_ALLOWED_ORIGINS.")
-        scope = next((scope for prefixes, scope in SCOPES if path.startswith(prefixes)), "ingest")
+        scope = _scope_of(path)
         if scope == "audio-out" and not (settings.has_keys or settings.custom_llm_shared_secret):
             raise AuricleError(
                 "unauthorized",
@@ -103,6 +103,13 @@ class AccessControl:
             hint = " Use AURICLE_ADMIN_KEY." * (scope == "admin")
             raise AuricleError("forbidden_scope", f"This key lacks the scope {scope}.{hint}")
         return grant
+
+
+def _scope_of(path: str) -> KeyScope | None:
+    for prefixes, scope in SCOPES:
+        if path.startswith(prefixes):
+            return scope
+    return "ingest"
 
 
 def _is_public(path: str) -> bool:
