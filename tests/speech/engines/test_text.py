@@ -11,6 +11,7 @@ from auricle.speech.engines.whisper.features import WINDOW_POSITIONS, WINDOW_SAM
 from auricle.speech.engines.whisper.guards import is_suspect
 from auricle.speech.engines.whisper.language import likely_languages
 from auricle.speech.engines.whisper.loops import is_looping, without_loop
+from auricle.speech.engines.whisper.onnx_engine.alignment import boundaries
 from auricle.speech.engines.whisper.prompts import build_prompt
 from auricle.speech.engines.whisper.text import clean
 from auricle.speech.engines.whisper.vocabulary import Vocabulary
@@ -28,6 +29,14 @@ def test_features_equal_faster_whispers(bins):
     audio = spoken("weather")
     expected = FeatureExtractor(bins)(audio, padding=WINDOW_SAMPLES - len(audio))
     np.testing.assert_allclose(LogMel(mel_filters(bins))(audio, WINDOW_POSITIONS)[0], expected, atol=1e-3)
+
+
+def test_speech_that_the_text_leaves_out_does_not_draw_the_words_to_it():
+    attention = np.full((4, 1, 500), 1e-5)
+    attention[0, :, 40:] = 1e-4
+    for token in range(4):
+        attention[token, :, 10 * token : 10 * token + 10] = 0.1
+    assert boundaries(attention) == [0, 10, 20, 30]
 
 
 @pytest.mark.parametrize(
@@ -50,6 +59,14 @@ def test_a_character_cut_between_its_tokens_is_left_out(vocabulary):
     assert "\ufffd" in vocabulary.decode(tokens[:-1])
     texts = {clean(vocabulary.decode(tokens[:cut]), "zh", "simplified", False) for cut in range(len(tokens))}
     assert texts <= {"", "你", "你好", "你好饕"}
+
+
+def test_speech_that_the_text_leaves_out_does_not_draw_the_words_to_it():
+    attention = np.full((4, 1, 500), 1e-5)
+    attention[0, :, 40:] = 1e-4
+    for token in range(4):
+        attention[token, :, 10 * token : 10 * token + 10] = 0.1
+    assert boundaries(attention) == [0, 10, 20, 30]
 
 
 @pytest.mark.parametrize(
