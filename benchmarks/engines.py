@@ -1,6 +1,6 @@
 """Time and error rate per utterance, against faster-whisper with its defaults.
 
-python -m benchmarks.engines CORPUS_DIR
+python -m benchmarks.engines CORPUS [--sets librispeech mandarin] [--every 2]
 """
 
 import argparse
@@ -76,7 +76,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--model", default="base")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--clips", type=int, help="use only the first so many of each set")
+    parser.add_argument("--every", type=int, default=1, help="use only one clip in so many")
     parser.add_argument("--word-timestamps", action="store_true", help="ask Auricle alone for them")
     parser.add_argument("--cache-dir", type=Path, default=user_cache_path("auricle"))
     args = parser.parse_args()
@@ -85,7 +85,7 @@ def main() -> None:
     ours = auricle(args.model, args.cache_dir, args.threads, args.word_timestamps)
     print("| Set | Clips | faster-whisper | Auricle | Speed |\n|---|---|---|---|---|")
     for name in args.sets:
-        cells = compare(read_clips(args.corpus / name)[: args.clips], theirs, ours)
+        cells = compare(read_clips(args.corpus / name)[:: args.every], theirs, ours)
         print("|", " | ".join([name, *cells]), "|", flush=True)
 
 

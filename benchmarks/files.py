@@ -1,6 +1,6 @@
 """A long recording by command and by upload, against faster-whisper's batched pipeline on the same cores.
 
-python -m benchmarks.files CORPUS --minutes 10
+python -m benchmarks.files CORPUS [--minutes 10]
 """
 
 import argparse
@@ -17,6 +17,7 @@ import numpy as np
 import psutil
 from faster_whisper import BatchedInferencePipeline, WhisperModel
 
+from auricle.speech.clips.clip import to_pcm
 from auricle.speech.engines.whisper.models import ct2_folder
 from auricle.speech.settings import Settings
 
@@ -33,7 +34,7 @@ def write_recording(corpus: Path, minutes: float, path: Path) -> str:
         file.setparams((1, 2, RATE, 0, "NONE", ""))
         while file.tell() < minutes * 60 * RATE:
             clip = next(clips)
-            file.writeframes((np.pad(clip.audio(), (0, RATE // 4)) * 32767).astype("<i2").tobytes())
+            file.writeframes(to_pcm(np.pad(clip.audio(), (0, RATE // 4))))
             texts.append(clip.text)
     return " ".join(texts)
 
@@ -65,24 +66,28 @@ def by_peer(path: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--minutes", type=float, default=60)
     parser.add_argument("--command-only", action="store_true")
     args = parser.parse_args()
 
-    def measure(name: str, transcribe: Callable[[Path], str]) -> None:
+    def measure(name: str, transcribe: Callable[[Path], str], peer_seconds: float = 0) -> float:
         began = time.perf_counter()
         text = transcribe(path)
         seconds = time.perf_counter() - began
-        print(f"{name}: {seconds:.1f} s, {error_rate([reference], [text], 'en'):.1f} % wrong")
+        speed = f", {peer_seconds / seconds:.1f}× the peer's speed" if peer_seconds else ""
+        print(
+            f"{name}: {seconds:.1f} s, {error_rate([reference], [text], 'en'):.1f} % wrong{speed}", flush=True
+        )
+        return seconds
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "recording.wav")
         reference = write_recording(args.corpus, args.minutes, path)
-        measure("auricle transcribe", by_command)
+        peer_seconds = 0 if args.command_only else measure("faster-whisper, batched", by_peer)
+        measure("auricle transcribe", by_command, peer_seconds)
         if not args.command_only:
-            measure("faster-whisper, batched", by_peer)
             with Server() as server:
-                measure("Upload", lambda path: by_upload(server, path))
+                measure("Upload", lambda path: by_upload(server, path), peer_seconds)
 
 
 if __name__ == "__main__":
