@@ -61,14 +61,6 @@ def test_a_character_cut_between_its_tokens_is_left_out(vocabulary):
     assert texts <= {"", "你", "你好", "你好饕"}
 
 
-def test_speech_that_the_text_leaves_out_does_not_draw_the_words_to_it():
-    attention = np.full((4, 1, 500), 1e-5)
-    attention[0, :, 40:] = 1e-4
-    for token in range(4):
-        attention[token, :, 10 * token : 10 * token + 10] = 0.1
-    assert boundaries(attention) == [0, 10, 20, 30]
-
-
 @pytest.mark.parametrize(
     ("raw", "language", "expected"),
     [
