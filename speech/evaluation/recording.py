@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
+from ..entities.scanning import folded
 from ..errors import AuricleError
 from ..models import Model, explained
 
@@ -132,7 +133,8 @@ def union(spans: Iterable[Span]) -> tuple[Span, ...]:
 def _span(row: _Row, place: str) -> Span | None:
     if row.start is None and row.end is None:
         return None
-    start = row.start or 0
+    if (start := row.start) is None:
+        raise AuricleError("bad_manifest", f"{place} has an end but no start.")
     try:
         end = TO_THE_END if row.duration is None else start + float(_seconds(row.duration))
         return _forwards((start, end if row.end is None else row.end))
@@ -142,7 +144,7 @@ def _span(row: _Row, place: str) -> Span | None:
 
 def _recording(row: _Row, source: str, folder: Path, span: Span | None) -> Recording:
     audio = folder / Path(row.audio.replace("\\", "/"))
-    language = re.split("[-_]", row.language.casefold())[0] if row.language else None
+    language = re.split(r"[\W_]", folded(row.language))[0] if row.language else None
     language = language and LANGUAGE_NAMES.get(language, language)
     labelled = row.turns if row.speech is None else row.speech
     speech = None if labelled is None else union((each[0], each[1]) for each in labelled)

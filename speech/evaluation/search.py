@@ -43,6 +43,7 @@ POINTS_PER_SECOND_OF = {
     "pause_ms": 8,
 }  # More to decode, and a later early transcript.
 SETBACK_FACTOR = 10  # Falling behind the starting profile in anything costs this much more.
+DELAY_MARGIN_MS = 20  # A delay at the very limit would be over it on half of all held-out parts.
 MIN_GAIN = 0.3  # A smaller one only fits the chance in these recordings.
 
 
@@ -67,7 +68,7 @@ def search(
             points += weight * (change + SETBACK_FACTOR * max(change, 0))
         for name, weight in POINTS_PER_SECOND.items():
             change = new.get(name, 0) - old.get(name, 0)
-            excess = change - max(allowed_delay_ms, NOTABLE_DELAY_MS - 1)
+            excess = change + DELAY_MARGIN_MS - max(allowed_delay_ms, NOTABLE_DELAY_MS)
             points += weight * change / 1000 + SETBACK_FACTOR * max(excess, 0)
         return points
 

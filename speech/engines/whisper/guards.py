@@ -15,11 +15,11 @@ from .text import spelling_of
 CERTAIN_VOICE = 0.92
 """Noise that trips the VAD stays well under this, so above it the model need not be asked."""
 NO_VOICE = 0.3
-ENOUGH_EVIDENCE = -2.5
+ENOUGH_EVIDENCE = -3.7
 """Under even odds, since a lost word costs more than a doubtful final, whose confidence is low."""
 SUSPECT_EVIDENCE = 2.5
 """What it takes to believe a text that Whisper would also have written for noise."""
-ANSWER_EVIDENCE = 5.0
+ANSWER_EVIDENCE = 4.0
 """What a certain match with an expected answer adds."""
 
 _STOCK_PHRASES = re.compile(
@@ -40,13 +40,16 @@ def voice_probability(audio: Audio) -> float:
 
 
 def speech_evidence(voice: float, opening: Opening, language_probability: float) -> float:
-    """The log odds of speech: a logistic fit, rounded, of single words against noise that trips a VAD."""
+    """A score for speech, weighed on single words against noise that trips a VAD.
+
+    The language counts for little: Whisper hears English in noise, and cannot place an accented word.
+    """
     return (
         23 * voice
         + 3 * opening.word_log_probability
         - 9 * opening.no_speech_probability
-        + 6 * language_probability
-        - 10.5
+        + language_probability
+        - 7.5
     )
 
 

@@ -118,6 +118,7 @@ def test_noise_with_voices_is_not_layered_on(read, tmp_path):
         ({"a.csv": CLEAN.encode("gbk")}, "save it as CSV UTF-8"),
         ({"a.csv": "audio,start,end\na.wav,3,2"}, "line 2: it ends at 2 s"),
         ({"a.jsonl": '{"audio": "a"}\n{"audio": '}, "line 2 is not JSON"),
+        ({"a.csv": "audio,start,end\na.wav,,2"}, "line 2 has an end but no start"),
         ({"a.jsonl": '{"text": "a"}'}, "line 1: audio: Field required"),
         ({"a.jsonl": '{"audio": "a", "speech": [[2, 1]]}'}, "speech.0: it ends at 1 s"),
         ({"wav.scp": "r1 a.wav", "segments": "u1 r2 0 1"}, "segments, line 1 should hold"),
