@@ -10,6 +10,8 @@ const HEADER_BYTES = 46;
 const MAX_RATE_HZ = 96_000;
 const TAIL_MS = 200; // The last word is still in the device's buffers when the user stops.
 const MAX_IN_FLIGHT_FRAMES = 5_000 / FRAME_MS; // More would only wait in the network's buffers.
+const MAX_RETAINED_FRAMES = 120_000 / FRAME_MS;
+const REMEMBERED_EVENTS = 4_096;
 const OPEN_PATIENCE_S = 60; // A server with no actor to spare starts one first.
 const PATIENCE_S = 4; // Audio is acknowledged at least once a second.
 const REQUEST_TIMEOUT_MS = 10_000;
@@ -18,6 +20,8 @@ const REPLY_RATE_HZ = 24_000;
 const REPLY_HEADROOM_S = 0.04; // The audio thread is ahead of the time that this one reads.
 const FADE_S = 0.002; // Sound that ends in mid-wave clicks.
 
+const CAPTIONS = /^transcript\.(partial|early)$/;
+const TOLD_ONCE = /^(speech\.|segment\.|gate\.|turn\.|transcript\.final$|dtmf$)/;
 const MICROPHONE_ERRORS = {
   NotAllowedError: ["microphone_denied", "The microphone is blocked. Allow it in this site's settings."],
   NotFoundError: ["no_microphone", "No microphone was found. Connect one and try again."],
@@ -77,7 +81,7 @@ async function ask(method, path, { url = HOME, apiKey } = {}) {
   throw new AuricleError("unreachable", `No Auricle server answers at ${endpoint(url, "")}.`);
 }
 
-/** A session that outlives its connections. */
+/** A session that outlives its connections, and the process that serves it. */
 class Session {
   /** Resolves to the `session.closed` event, or to null if given up; rejects with an AuricleError. */
   finished;
@@ -89,6 +93,7 @@ class Session {
   #link = null;
   #opened = null;
   #cursor = 0;
+  #repeats = new Repeats();
   #patienceS = PATIENCE_S;
   #failure = null;
   #stopping = false;
@@ -174,10 +179,10 @@ class Session {
   }
 
   #openRequest() {
-    const { vad, transcription, meter } = this.#options;
+    const { vad, transcription, meter, audioConsent: audio_consent } = this.#options;
     const contract = { ...this.#capture.format, ...profileFields(this.#options) };
     const reply_rate_hz = this.#speaker?.rateHz;
-    return { type: "session.open", contract, vad, transcription, meter, reply_rate_hz };
+    return { type: "session.open", contract, vad, transcription, meter, reply_rate_hz, audio_consent };
   }
 
   /** Returns when the session has ended, or has been out of reach for longer than the server keeps it. */
@@ -211,6 +216,7 @@ class Session {
 
   #receive(event) {
     this.#cursor = Math.max(this.#cursor, event.cursor);
+    if (!this.#repeats.isNew(event)) return;
     switch (event.type) {
       case "ack":
         this.#link.patienceS = this.#patienceS = PATIENCE_S;
@@ -236,6 +242,7 @@ class Session {
         break;
       case "error":
         if (event.code === "fenced") return; // An overdue attempt of our own took over: resume again.
+        if (this.#opened && !this.#link.isOpened && event.retry_after_s) return; // Resume again.
         if (!event.fatal) break;
         this.#failure = new AuricleError(event.code, event.message);
         if (!event.cursor) this.#end(this.#failure); // With a cursor, the last finals are yet to come.
@@ -327,12 +334,14 @@ class Link {
   }
 }
 
-/** The frames and messages that the server has not acknowledged, numbered and in order. */
+/** The frames and messages that the server may yet need, numbered and in order. */
 class Outbox {
+  #retained = []; // Received, but needed again if the session's process dies.
   #inFlight = [];
   #unsent = [];
   #sequenceNo = 0;
   #messageNo = 0;
+  #everReceived = 0; // Frames below it that go out again do not count against the capacity.
   #capacity;
 
   constructor(capacity) {
@@ -341,8 +350,9 @@ class Outbox {
 
   /** When full, the oldest unsent frame makes room. The server misses its number, and reports a gap. */
   addFrame(frame) {
-    if (this.#inFlight.length + this.#unsent.length >= this.#capacity) {
-      const oldest = this.#unsent.findIndex((item) => item.samples);
+    const isFresh = (item) => item.samples && item.sequenceNo >= this.#everReceived;
+    if ([...this.#inFlight, ...this.#unsent].filter(isFresh).length >= this.#capacity) {
+      const oldest = this.#unsent.findIndex(isFresh);
       if (oldest >= 0) this.#unsent.splice(oldest, 1);
     }
     this.#unsent.push({ ...frame, sequenceNo: this.#sequenceNo++ });
@@ -358,15 +368,37 @@ class Outbox {
     return items;
   }
 
-  acknowledge({ tracks: [{ received }], message_no }) {
+  /** The `ack` of a recovered session covers less than the last one did. */
+  acknowledge({ tracks: [{ received, safe_to_discard }], message_no }) {
     const isPending = (item) => (item.samples ? item.sequenceNo >= received : item.message_no > message_no);
-    this.#inFlight = this.#inFlight.filter(isPending);
+    const sent = [...this.#retained, ...this.#inFlight];
+    const taken = sent.filter((item) => !isPending(item));
+    // A message goes with the frame after it: only then has a checkpoint surely taken it in.
+    const lastSafe = taken.findLastIndex((item) => item.samples && item.sequenceNo < safe_to_discard);
+    this.#retained = taken.slice(lastSafe + 1).slice(-MAX_RETAINED_FRAMES);
+    this.#inFlight = sent.filter(isPending);
+    this.#everReceived = Math.max(this.#everReceived, received);
   }
 
   /** For a new connection: what `ack` does not cover goes out again. */
   rewind(ack) {
     this.acknowledge(ack);
     this.#unsent.unshift(...this.#inFlight.splice(0));
+  }
+}
+
+/** A recovered session hears the audio since its checkpoint again, and reports on it again. */
+class Repeats {
+  #epochs = new Map();
+
+  isNew({ type, epoch, item_id, at_ms, digit }) {
+    if (CAPTIONS.test(type)) return !this.#epochs.has(["transcript.final", item_id].join());
+    if (!TOLD_ONCE.test(type)) return true;
+    const key = (item_id ? [type, item_id] : [type, at_ms, digit]).join();
+    if (!this.#epochs.has(key)) this.#epochs.set(key, epoch);
+    const isFirst = this.#epochs.get(key) === epoch;
+    if (this.#epochs.size > REMEMBERED_EVENTS) this.#epochs.delete(this.#epochs.keys().next().value);
+    return isFirst;
   }
 }
 

@@ -82,7 +82,8 @@ export class Timeline {
     byId("probability").textContent = latest.probability.toFixed(2);
     this.#endMs = latest.ms + WINDOW_MS;
     const oldestMs = this.#endMs - MAX_SPAN_MS;
-    this.#readings = [...this.#readings, ...readings].filter(({ ms }) => ms >= oldestMs);
+    // A recovered session measures its latest audio again.
+    this.#readings = [...this.#readings.filter(({ ms }) => ms >= oldestMs && ms < start_ms), ...readings];
     for (const [key, { endMs }] of this.#spans) if (endMs < oldestMs) this.#spans.delete(key);
   }
 

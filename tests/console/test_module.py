@@ -10,6 +10,7 @@ from threading import Thread
 import pytest
 from playwright.async_api import expect
 
+from auricle.speech.bundles.archive import Archive, Bundle
 from tests.calls import KEY
 from tests.console.browsing import LISTEN, events, listen, outage, script, until, words
 
@@ -134,6 +135,24 @@ async def test_no_word_is_lost_or_doubled_by_a_reset_and_a_silent_drop(page, rel
     assert len(await events(page, "session.opened")) >= 3
     cursors = await page.evaluate("events.map((event) => event.cursor).filter(Boolean)")
     assert cursors == list(range(1, len(cursors) + 1))
+
+
+async def test_no_word_is_lost_or_doubled_when_the_sessions_process_dies(page, server, say):
+    say(0.3, "yes", 1.2, "weather")
+    await listen(page, server.url, audioConsent=False)
+    await until(page, "speech.started", 2)
+    await page.wait_for_timeout(500)
+    assert [process.kill() for process in server.processes("SessionActor")]
+    await until(page, "session.recovered")
+    await until(page, "transcript.final", 2)
+    stats = await stop(page)
+    assert await heard(page) == script("yes", "weather")
+    assert stats["missing_frames"] == 0
+    for type in ("speech.started", "speech.stopped", "gate.committed"):
+        assert len(await events(page, type)) == 2
+    session_id = (await events(page, "session.opened"))[0]["session_id"]
+    bundles = [each for each in Archive(server.settings["record"]).bundles() if session_id in str(each)]
+    assert {Bundle(each).head.start.request.audio_consent for each in bundles} == {False}
 
 
 async def test_audio_beyond_the_buffer_becomes_a_gap(page, relay):
