@@ -15,21 +15,23 @@ import psutil
 
 from auricle.cluster.environment import free_port
 
+from .cluster import Cluster
+
 AURICLE = str(Path(sys.executable).with_name("auricle"))
 START_S = 240
 
 
-def titled(ancestor: psutil.Process, title: str) -> list[psutil.Process]:
+def titled(processes: list[psutil.Process], title: str) -> list[psutil.Process]:
     """Ray names each process after its actor or deployment."""
     found = []
-    for process in ancestor.children(recursive=True):
+    for process in processes:
         with suppress(psutil.Error):
             found += [process] if re.match(rf"ray::(\S*:)?{title}\b", " ".join(process.cmdline())) else []
     return found
 
 
 class Server:
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, cluster: Cluster | None = None, **settings: Any) -> None:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self._state = tempfile.TemporaryDirectory()
@@ -39,8 +41,11 @@ class Server:
             "port": self.port,
             "state_dir": self._state.name,
         }
+        if cluster:  # Its nodes have one CPU and one logical GPU each.
+            own |= {"address": cluster.address, "host": "0.0.0.0", "replica_cpus": 1, "replica_gpus": 1}
         self.settings = settings = own | settings
         self.environment = os.environ | {f"AURICLE_{name.upper()}": str(v) for name, v in settings.items()}
+        self.environment |= cluster.variables if cluster else {}
         self.key: str | None = settings.get("api_key")
         self.authorization = {"Authorization": f"Bearer {self.key}"}
 
@@ -67,7 +72,7 @@ class Server:
         self._log.close()
 
     def processes(self, title: str) -> list[psutil.Process]:
-        return titled(psutil.Process(self.process.pid), title)
+        return titled(psutil.Process(self.process.pid).children(recursive=True), title)
 
     @property
     def log(self) -> str:

@@ -34,6 +34,11 @@ HAPROXY_ENVIRONMENT = {  # Serve's Python proxy costs ten times as much for smal
     "RAY_SERVE_HAPROXY_NBTHREAD": "1",
     "RAY_SERVE_HAPROXY_HARD_STOP_AFTER_S": "86400",  # A reload must not cut calls off.
 }
+HEAD_ENVIRONMENT = {  # For whoever starts a cluster. By default Ray takes over 15 s to give a node up.
+    "RAY_health_check_period_ms": "500",
+    "RAY_health_check_failure_threshold": "3",
+    "RAY_health_check_timeout_ms": "5000",
+}
 
 
 def serve_environment(*, haproxy: bool) -> dict[str, str]:

@@ -16,7 +16,7 @@ from ..speech.clips.checks import check_voice
 from ..speech.engines.loader import choose, prepare
 from ..speech.errors import AuricleError
 from ..speech.settings import Settings
-from ..speech.turns.smart_turn import fetch
+from ..speech.turns.smart_turn import SmartTurn, fetch
 from .connection import connect
 from .embedded import embedded_ray, on_stop_signals
 from .environment import serve_environment
@@ -68,7 +68,7 @@ def _embedded(settings: Settings, report: Report) -> Iterator[Settings]:
         prepare(choice, settings.cache_dir)
         report(f"Starting {choice.model} on {choice.engine} ({choice.device})")
     if settings.smart_turn:
-        fetch(settings.smart_turn)
+        SmartTurn(fetch(settings.smart_turn), threads=1)
     if settings.replica_gpus is None and choices[0].device == "cuda":  # They share one.
         replicas = len(choices) * (settings.max_replicas or settings.min_replicas)
         settings = settings.model_copy(update={"replica_gpus": 1000 // replicas / 1000})
