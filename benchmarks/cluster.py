@@ -118,7 +118,7 @@ class Cluster:
             "file_mounts": {},
             "cluster_synced_files": [],
             **{f"{step}_commands": [] for step in steps},
-            "idle_timeout_minutes": 0.05,
+            "idle_timeout_minutes": 0.1,
             "head_node_type": "ray.head.default",
             "available_node_types": {
                 "ray.head.default": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},

@@ -21,12 +21,10 @@ def connect(address: str, serving: dict[str, str] | None = None) -> None:
         _check_reachable(address)
     os.environ.update(CLIENT_ENVIRONMENT | (serving or {}) | dict(os.environ))
     import ray
-    from ray._private import worker
     from ray.exceptions import RayError
 
-    # Ray has no switch for this: it prints each worker's death on stdout, among our results.
     if not serving:
-        worker.print_to_stdstream = lambda *_, **__: None
+        hush()
     runtime_env = serving and {"env_vars": {name: os.environ[name] for name in serving}}
     try:
         ray.init(
@@ -38,6 +36,13 @@ def connect(address: str, serving: dict[str, str] | None = None) -> None:
         )
     except (OSError, RuntimeError, ValueError, RayError) as error:
         raise AuricleError("cluster_failed", f"The Ray cluster {address} cannot be joined: {error}") from None
+
+
+def hush() -> None:
+    """Ray has no switch for this: it prints each worker's death on stdout, among our results."""
+    from ray._private import worker
+
+    worker.print_to_stdstream = lambda *_, **__: None
 
 
 def _check_reachable(address: str) -> None:

@@ -17,7 +17,7 @@ from ..speech.engines.loader import choose, prepare
 from ..speech.errors import AuricleError
 from ..speech.settings import Settings
 from ..speech.turns.smart_turn import SmartTurn, fetch
-from .connection import connect
+from .connection import connect, hush
 from .embedded import embedded_ray, on_stop_signals
 from .environment import serve_environment
 
@@ -94,6 +94,8 @@ def _joined(settings: Settings, report: Report) -> Iterator[Settings]:
         yield sized
     finally:
         on_stop_signals(signal.SIG_DFL)
+        logging.getLogger("ray.serve").disabled = True  # It complains as its own parts go.
+        hush()
         if set(serve.status().applications) - {APP_NAME}:
             serve.delete(APP_NAME)
         else:

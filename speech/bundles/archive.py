@@ -92,7 +92,8 @@ class Archive:
 
     def check_writable(self) -> None:
         with _explained(self.uri):
-            self._files.makedirs(self._root, exist_ok=True)
+            if _is_local(self._files):  # In an object store, this would create a mistyped bucket.
+                self._files.makedirs(self._root, exist_ok=True)
             self._files.pipe_file(probe := f"{self._root}/.auricle-probe", b"")
             self._files.rm_file(probe)
 
@@ -103,7 +104,7 @@ class Archive:
     def bundles(self) -> list[str | Path]:
         """All bundles at or under the root, wherever they have been moved to."""
         with _explained(self.uri):
-            if not self._files.exists(self._root):
+            if _is_local(self._files) and not self._files.exists(self._root):
                 raise AuricleError("bad_bundle", f"{self.uri} does not exist.")
             paths = self._files.find(self._root)
         return [
@@ -135,7 +136,6 @@ class Archive:
 
     def _list(self, folder: str, name: re.Pattern[str]) -> list[str]:
         with _explained(self.uri), suppress(FileNotFoundError):
-            self._files.invalidate_cache()
             paths = [path.rstrip("/") for path in self._files.ls(folder, detail=False)]
             return [path for path in paths if name.fullmatch(path.rpartition("/")[2])]
         return []
@@ -162,7 +162,7 @@ def _locate(uri: str) -> tuple[Any, str]:
     import fsspec  # Only a server that records pays for it.
 
     with _explained(uri):
-        files, path = fsspec.url_to_fs(uri)
+        files, path = fsspec.url_to_fs(uri, use_listings_cache=False)  # Others write there too.
     return files, path.rstrip("/")
 
 
