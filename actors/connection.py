@@ -14,7 +14,7 @@ from ..speech.messages import Configure, Control, Open
 from ..speech.profiles import Profiles
 from ..speech.resend import Sent
 from ..speech.session import Frames, Input
-from ..speech.session.machine import BATCH_MS
+from ..speech.session.track import BATCH_MS
 from .calls import ActorHandle, in_background, unwrap
 from .directory import Caller
 from .live import Receipt, Remains, interrupted
@@ -22,7 +22,8 @@ from .session import SessionEnded
 
 MAX_BATCH_FRAMES = 500
 MAX_BATCH_BYTES = 1 << 20
-MAX_HOLD_S = 0.12  # When frames stop, those gathered go on after this long.
+MAX_HOLD_MS = 440
+HOLD_MS = 40  # When frames stop, those gathered go on this long after the batch was due.
 LAST_FLUSH_S = 10
 
 
@@ -96,8 +97,9 @@ class Connection:
                     await self.flush()
         finally:
             if self._batch and not self._hold:
+                hold_s = (min(self._wanted_ms, MAX_HOLD_MS) + HOLD_MS) / 1000
                 self._hold = asyncio.get_running_loop().call_later(
-                    MAX_HOLD_S, lambda: in_background(self.flush())
+                    hold_s, lambda: in_background(self.flush())
                 )
         if self._batch and self._gathered_ms >= self._wanted_ms:
             await self.flush()

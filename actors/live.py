@@ -93,7 +93,7 @@ class LiveSession(Driver):
             self._has_socket = False
             self.handle(Disconnect())
 
-    async def feed(self, epoch: int, inputs: list[Input]) -> Receipt:
+    async def feed(self, epoch: int, inputs: list[Input], slack_ms: float = 0) -> Receipt:
         """Input waits here while the session has too much to transcribe or the client too much to read."""
         self._next_feed_at = max(self._next_feed_at, now_ms() - 1000) + 1000 / MAX_FEEDS_PER_S
         if (early_ms := self._next_feed_at - now_ms()) > 0:
@@ -104,7 +104,7 @@ class LiveSession(Driver):
         self._fed_at = now_ms()
         for input in inputs:
             self.handle(input)
-        return Receipt(self._ack, self.machine.batch_ms)
+        return Receipt(self._ack, self.machine.batch_ms(slack_ms))
 
     async def events(self, epoch: int, cursor: int, *, is_socket: bool = False) -> list[AnyEvent]:
         """Those after `cursor`, as soon as there are any. Empty after a quiet while."""

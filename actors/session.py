@@ -24,6 +24,8 @@ from .live import LiveSession, Receipt, Remains
 from .setup import Setup
 
 REPORT_S = 2
+# A call costs more than the audio in it, so a crowded actor takes audio in larger pieces.
+SLACK_PER_SESSION_MS, MAX_SLACK_MS = 25, 200
 MAX_REROUTES = 4  # A job that itself kills transcribers must not go on to kill them all.
 
 
@@ -115,7 +117,8 @@ class SessionActor:
         return self._find(session_id).machine.resolve(request)
 
     async def feed(self, session_id: str, epoch: int, inputs: list[Input]) -> Receipt:
-        return await self._find(session_id).feed(epoch, inputs)
+        slack_ms = min(SLACK_PER_SESSION_MS * max(len(self._sessions) - 2, 0), MAX_SLACK_MS)
+        return await self._find(session_id).feed(epoch, inputs, slack_ms)
 
     async def events(self, session_id: str, epoch: int, cursor: int, is_socket: bool) -> list[AnyEvent]:
         return await self._find(session_id).events(epoch, cursor, is_socket=is_socket)

@@ -61,6 +61,10 @@ def embedded_environment(private_dir: Path) -> dict[str, str]:
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On every platform, it keeps Ray's ports on loopback.
             "RAY_task_events_report_interval_ms": "0",  # Only the dashboard reads them.
+            "RAY_enable_metrics_collection": "0",
+            "RAY_max_direct_call_object_size": str(2 << 20),  # A turn's audio need not pass the object store.
+            "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.25",
+            "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "10000",
             "RAY_worker_niceness": "0",  # Or any other program on the machine would go before the callers.
             # HAProxy's files have fixed, shared defaults, and whoever reaches its admin socket controls it.
             "RAY_SERVE_HAPROXY_CONFIG_FILE_LOC": str(private_dir / "haproxy.cfg"),

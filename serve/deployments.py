@@ -90,7 +90,7 @@ def _deployment(target: type, resources: dict[str, Any], name: str = "", **optio
     return serve.deployment(
         name=name or target.__name__,
         max_ongoing_requests=UNQUEUED,
-        health_check_period_s=1,  # Until it fails, a dead replica is not replaced.
+        health_check_period_s=2,  # Until it fails, a dead replica is not replaced.
         ray_actor_options={"num_cpus": 0} | resources,
         logging_config=QUIET,
         **options,

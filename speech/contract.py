@@ -71,6 +71,18 @@ class Frame:
     def end_ts_ms(self) -> float:
         return self.capture_ts_ms + self.duration_ms
 
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        """Several times quicker than a dataclass's own, and every frame is pickled."""
+        times = self.capture_ts_ms, self.duration_ms
+        return type(self), (
+            self.session_id,
+            self.stream_epoch,
+            self.sequence_no,
+            *times,
+            self.payload,
+            self.track,
+        )
+
     def encode(self) -> bytes:
         numbers = (self.stream_epoch, self.sequence_no, self.capture_ts_ms, self.duration_ms, self.track)
         return HEADER.pack(bytes.fromhex(self.session_id), *numbers, len(self.payload)) + self.payload

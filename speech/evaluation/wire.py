@@ -40,7 +40,7 @@ class Wire:
                 yield at, arrival
                 continue
             if not batch:
-                wanted_ms = session.batch_ms
+                wanted_ms = session.batch_ms()
                 due = at + wanted_ms
             batch.append(arrival)
             if sum(frame.duration_ms for frame in batch) >= wanted_ms:

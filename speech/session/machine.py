@@ -34,7 +34,6 @@ from .context import Context, Output
 from .track import Track
 
 MAX_BACKLOG = 4
-BATCH_MS = 100
 BARGE_IN_BATCH_MS = 20
 
 
@@ -139,14 +138,13 @@ class Session:
         backlogs = (track.reconciler.backlog for track in self.tracks)
         return max(len(self._unstored), *backlogs) >= MAX_BACKLOG
 
-    @property
-    def batch_ms(self) -> float:
-        """How much audio a driver may gather before passing it on, without delaying a turn's end."""
+    def batch_ms(self, slack_ms: float = 0) -> float:
+        """How much audio a driver may gather before passing it on."""
         if any(track.reconciler.hurried for track in self.tracks):
             return MAX_FRAME_MS
-        audible = self._playback and self._playback.state in ("started", "resumed")
-        decisions = (track.detector.next_decision_ms for track in self.tracks)
-        return min([BARGE_IN_BATCH_MS if audible else BATCH_MS, *(ms for ms in decisions if ms is not None)])
+        wanted_ms = min(track.batch_ms(slack_ms) for track in self.tracks)
+        is_audible = self._playback and self._playback.state in ("started", "resumed")
+        return min(wanted_ms, BARGE_IN_BATCH_MS) if is_audible else wanted_ms
 
     @property
     def deadline(self) -> float | None:

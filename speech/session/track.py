@@ -33,6 +33,8 @@ from .timeline import Place, Timeline
 
 MAX_BAD_FRAMES_IN_A_ROW = 25
 HURRIED_LEAD_MS = 5_000
+BATCH_MS = 100
+IN_TURN_BATCH_MS = 240
 QUIET_MARK_MS = 15_000
 LIVE_SPEED = 2  # Above 1, so that a caller who once sent a burst works the lead off.
 CATCH_UP_MS = 30_000  # Audio that was held up by the network may arrive at once and still count as live.
@@ -76,6 +78,17 @@ class Track:
     @property
     def clock_offset_ms(self) -> float | None:
         return round(self._timeline.clock_offset_ms, 1) if self._timeline.frame_ms else None
+
+    def batch_ms(self, slack_ms: float) -> float:
+        """How much audio may be gathered. `slack_ms` may delay anything but the end of a turn."""
+        usual_ms, segment, detector = BATCH_MS + slack_ms, self.reconciler.open_segment, self.detector
+        if segment is None:
+            return usual_ms
+        if segment.final_job and segment.profiles.vad.eagerness:  # Its result may shorten the wait.
+            usual_ms /= 2
+        elif segment.partial_end_ms or not segment.profiles.transcription.partials:
+            usual_ms = IN_TURN_BATCH_MS + slack_ms
+        return min(usual_ms, detector.until_pause_ms + slack_ms, detector.until_end_ms)
 
     def mark_after(self, ending: Terminal) -> None:
         """The item that supersedes another needs its audio."""

@@ -1,5 +1,6 @@
 """The only component that opens and closes turns. Positions are sample numbers on the track's timeline."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -67,15 +68,13 @@ class TurnDetector:
         return self._ms(self._origin)
 
     @property
-    def next_decision_ms(self) -> float | None:
-        """How much more silence would pause or end the turn. Handing that over sooner gains latency."""
-        if not self.is_open:
-            return None
-        if self._pause and self._profile.mode == "manual":
-            return None
-        wait = self._silence_ms if self._pause else self._pause_ms
-        windows = -(-wait // WINDOW_MS)
-        return self._ms(self._speech_end + windows * self._window - self._received)
+    def until_pause_ms(self) -> float:
+        """How much more silence would pause the open turn."""
+        return math.inf if self._pause else self._until_silent_for(self._pause_ms)
+
+    @property
+    def until_end_ms(self) -> float:
+        return math.inf if self._profile.mode == "manual" else self._until_silent_for(self._silence_ms)
 
     def start_at(self, start_ms: float, floor_ms: int) -> None:
         """For a stream taken up at `start_ms`, whose audio before `floor_ms` belongs to an earlier turn."""
@@ -195,12 +194,16 @@ class TurnDetector:
         assert self._start is not None and self._onset is not None
         speech_end = min(self._speech_end, end)
         scores = self._scores[self._index(self._onset) : self._index(speech_end)]
-        voiced = [score for score in scores if score >= self._release_threshold]
+        threshold = self._release_threshold
+        voiced = [score for score in scores if score >= threshold]
         return Turn(
             self._audio[self._start - self._origin : end - self._origin],
             *map(self._ms, (self._start, end, self._onset, speech_end)),
             voice_probability=sum(voiced) / max(len(voiced), 1),
         )
+
+    def _until_silent_for(self, ms: int) -> int:
+        return self._ms(self._speech_end + math.ceil(ms / WINDOW_MS) * self._window - self._received)
 
     def _trim(self) -> None:
         needed = self._start
