@@ -15,15 +15,16 @@ from .text import spelling_of
 CERTAIN_VOICE = 0.92
 """Noise that trips the VAD stays well under this, so above it the model need not be asked."""
 NO_VOICE = 0.3
-ENOUGH_EVIDENCE = -3.7
-"""Under even odds, since a lost word costs more than a doubtful final, whose confidence is low."""
+ENOUGH_EVIDENCE = -5.0
+"""Well under even odds, since a lost word costs more than a doubtful final, whose confidence is low."""
 SUSPECT_EVIDENCE = 2.5
 """What it takes to believe a text that Whisper would also have written for noise."""
-ANSWER_EVIDENCE = 4.0
+ANSWER_EVIDENCE = 3.0
 """What a certain match with an expected answer adds."""
 
 _STOCK_PHRASES = re.compile(
     r"you|so|(bye)+|(thankyou|thanks)(verymuch|somuch)?|谢谢(大家)?"
+    r"|(ha)+h?|(a+h+)+|ow|[哈啊]+"  # What it writes for barks, sneezes and cries.
     r"|.*(forwatching|seeyounexttime|subscribe|subtitlesby|amaraorg|字幕|订阅|点赞|[谢感]谢(观看|收看)).*"
 )
 _VAD_WINDOW = 512
@@ -40,21 +41,18 @@ def voice_probability(audio: Audio) -> float:
 
 
 def speech_evidence(voice: float, opening: Opening, language_probability: float) -> float:
-    """A score for speech, weighed on single words against noise that trips a VAD.
-
-    The language counts for little: Whisper hears English in noise, and cannot place an accented word.
-    """
+    """The log odds of speech: a logistic fit, rounded, of single words against noise that trips a VAD."""
     return (
         23 * voice
         + 3 * opening.word_log_probability
         - 9 * opening.no_speech_probability
-        + language_probability
-        - 7.5
+        + 6 * language_probability
+        - 10.5
     )
 
 
 def is_suspect(text: str, request: Request) -> bool:
-    """Whether `text` is a phrase from subtitles, or only repeats what the model was prompted with."""
+    """Whether `text` is a phrase from subtitles or a cry, or only repeats what the model was prompted with."""
     said = spelling_of(text)
     if _STOCK_PHRASES.fullmatch(said) or said in spelling_of(request.prompt + CHINESE_STYLE):
         return True
