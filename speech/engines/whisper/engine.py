@@ -171,9 +171,9 @@ class _Utterance:
         if len(self._allowed) == 1:
             return self._allowed[0]
         last = request.previous_language if request.previous_language in self._allowed else None
-        return (
-            written_in(request.draft, self._allowed) if request.draft and last in (None, *EXPECTED) else last
-        )
+        if request.draft and last in (None, *EXPECTED):
+            return written_in(request.draft, self._allowed)
+        return last
 
     def _likely_languages(self) -> dict[str, float]:
         if len(self._allowed) == 1:
@@ -207,12 +207,9 @@ class _Utterance:
         return self._encoded.decode(prompt, limit, beam_size, self._draft(language))
 
     def _draft(self, language: str) -> list[int]:
-        return self._vocabulary.encode(as_decoded(self._request.draft, language))[
-            : self._most_tokens(language) - 1
-        ]
+        tokens = self._vocabulary.encode(as_decoded(self._request.draft, language))
+        return tokens[: self._most_tokens(language) - 1]
 
     def _most_tokens(self, language: str) -> int:
-        return (
-            12
-            + TOKENS_PER_SECOND.get(language, OTHER_TOKENS_PER_SECOND) * len(self._request.audio) // RATE_HZ
-        )
+        rate = TOKENS_PER_SECOND.get(language, OTHER_TOKENS_PER_SECOND)
+        return 12 + rate * len(self._request.audio) // RATE_HZ

@@ -12,6 +12,7 @@ from auricle.speech.engines.whisper.guards import is_suspect
 from auricle.speech.engines.whisper.language import likely_languages
 from auricle.speech.engines.whisper.loops import is_looping, without_loop
 from auricle.speech.engines.whisper.onnx_engine.alignment import boundaries
+from auricle.speech.engines.whisper.onnx_engine.padding import Padding
 from auricle.speech.engines.whisper.prompts import build_prompt
 from auricle.speech.engines.whisper.text import clean
 from auricle.speech.engines.whisper.vocabulary import Vocabulary
@@ -29,6 +30,17 @@ def test_features_equal_faster_whispers(bins):
     audio = spoken("weather")
     expected = FeatureExtractor(bins)(audio, padding=WINDOW_SAMPLES - len(audio))
     np.testing.assert_allclose(LogMel(mel_filters(bins))(audio, WINDOW_POSITIONS)[0], expected, atol=1e-3)
+
+
+def test_a_padding_position_unlike_its_neighbours_stands_for_itself():
+    random = np.random.default_rng(0)
+    rows = {name: random.normal(size=(WINDOW_POSITIONS, 16)) for name in "abcd"}
+    rows["a"][[3, 518]] += 5  # The sound, and a position that would have stood for its neighbours.
+    rows["d"][1201] += 5
+    padding = Padding.sample(rows, start=50)
+    assert padding.positions[padding.weights == 1].tolist() == [518, 1201, 1496, 1497, 1498, 1499]
+    assert padding.weights.sum() == WINDOW_POSITIONS
+    assert np.array_equal(padding.rows["b"], rows["b"][padding.positions])
 
 
 def test_speech_that_the_text_leaves_out_does_not_draw_the_words_to_it():

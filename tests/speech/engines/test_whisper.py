@@ -98,8 +98,8 @@ def test_endless_context_and_control_tokens_do_no_harm(engine):
 @pytest.mark.parametrize("speech", [1, 150, 1497])
 def test_an_encoding_has_few_keys_that_weigh_as_much_as_the_full_window(onnx, speech):
     weights = np.exp(onnx._backend._encoder(hiss(speech / 50), "usual").inputs["log_weights"])
-    assert weights.sum() == pytest.approx(1500, abs=9)
-    assert len(weights) < speech / 2 + 120
+    assert weights.sum() == pytest.approx(1500, abs=17)
+    assert len(weights) < speech / 2 + 135
 
 
 def test_the_usual_encoding_predicts_as_the_exact_one_does(onnx):

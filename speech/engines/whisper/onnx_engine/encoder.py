@@ -1,7 +1,6 @@
 """Runs the encoder on as few positions as it can.
 
-Whisper expects 30 s, and loops if the padding is cut off. But the padding's keys and values hardly depend on
-the speech, so a sample of them is computed once, and each is weighted by the positions that it stands for.
+Whisper expects 30 s, and loops if the padding is cut off. A stored sample stands for most of it.
 Neighbouring positions differ little after the first layers, so they are pooled for the rest.
 """
 
@@ -14,20 +13,14 @@ from onnxruntime import InferenceSession
 from ...interface import Audio
 from ..backend import Detail
 from ..features import RATE_HZ, WINDOW_POSITIONS, LogMel, positions_of
+from .padding import Padding, Tensors
 
 COMPUTED_PADDING = {"rough": 10, "usual": 26, "exact": WINDOW_POSITIONS}
 POOLED = 2
 POOLED_FROM_POSITIONS = {"rough": 0, "usual": 75, "exact": WINDOW_POSITIONS + 1}
 """A single word costs little, and has no context to make up for the lost detail."""
-STRIDE = 17
-DENSE_TAIL = 4
-
-_TAIL = WINDOW_POSITIONS - DENSE_TAIL
-_EDGES = np.r_[:_TAIL:STRIDE, _TAIL : WINDOW_POSITIONS + 1]
-_WEIGHTS = np.diff(_EDGES)
-_SAMPLED = _EDGES[:-1] + _WEIGHTS // 2
-
-Tensors = dict[str, np.ndarray]
+MOST_APPROXIMATED_LAYERS = 12
+"""Those of whisper-small. With stored padding, large-v3-turbo mistakes Mandarin for English."""
 
 
 @dataclass(frozen=True)
@@ -45,10 +38,13 @@ class Encoder:
     def __init__(self, session: InferenceSession, folder: Path) -> None:
         self._session = session
         self._log_mel = LogMel(np.load(folder / "mel_filters.npy"))
-        self._padding: Tensors = dict(np.load(folder / "padding.npz"))
+        self._padding = Padding.load(folder)
+        self._is_deep = f"padding_keys_{MOST_APPROXIMATED_LAYERS}" in self._padding.rows
         self._outputs = [each.name for each in session.get_outputs() if each.name.startswith("audio_")]
 
     def __call__(self, audio: Audio, detail: Detail) -> Encoding:
+        if detail == "usual" and self._is_deep:
+            detail = "exact"
         speech = positions_of(audio)
         pooled = POOLED if speech >= POOLED_FROM_POSITIONS[detail] else 1
         computed = min(speech + COMPUTED_PADDING[detail], WINDOW_POSITIONS) // pooled * pooled
@@ -59,27 +55,24 @@ class Encoder:
 
 
 def save_padding(folder: Path) -> None:
-    """Samples the keys and values of the padding that follows a short sound."""
+    """Samples the padding that follows a short sound."""
     session = InferenceSession(folder / "encoder.onnx", providers=["CPUExecutionProvider"])
     hiss = np.random.default_rng(0).normal(0, 0.1, RATE_HZ // 2).astype(np.float32)
-    padding = {
-        each.name: np.zeros((0, each.shape[1]), np.float32)
-        for each in session.get_inputs()
-        if each.name.startswith("padding_")
-    }
-    inputs = _inputs(LogMel(np.load(folder / "mel_filters.npy")), hiss, WINDOW_POSITIONS, 1, padding)
-    outputs = session.run([name.removeprefix("padding_") for name in padding], inputs)
-    samples = {name: np.asarray(rows)[_SAMPLED] for name, rows in zip(padding, outputs, strict=True)}
-    np.savez(folder / "padding.npz", allow_pickle=False, **samples)
+    widths = {each.name: each.shape[1] for each in session.get_inputs() if each.name.startswith("padding_")}
+    no_rows = {name: np.zeros((0, width), np.float32) for name, width in widths.items()}
+    nothing = Padding(np.zeros(0), np.zeros(0), no_rows)
+    inputs = _inputs(LogMel(np.load(folder / "mel_filters.npy")), hiss, WINDOW_POSITIONS, 1, nothing)
+    outputs = map(np.asarray, session.run([name.removeprefix("padding_") for name in widths], inputs))
+    Padding.sample(dict(zip(widths, outputs, strict=True)), start=2 * positions_of(hiss)).save(folder)
 
 
-def _inputs(log_mel: LogMel, audio: Audio, computed: int, pooled: int, padding: Tensors) -> Tensors:
-    first = _SAMPLED.searchsorted(computed)
+def _inputs(log_mel: LogMel, audio: Audio, computed: int, pooled: int, padding: Padding) -> Tensors:
+    rest = padding.from_position(computed)
 
     def log_weights(share: int) -> np.ndarray:
-        return np.log(np.r_[np.full(computed // share, share), _WEIGHTS[first:]], dtype=np.float32)
+        return np.log(np.r_[np.full(computed // share, share), rest.weights], dtype=np.float32)
 
-    return {name: rows[first:] for name, rows in padding.items()} | {
+    return rest.rows | {
         "mel": log_mel(audio, min(computed + 1, WINDOW_POSITIONS)),  # The convolutions look ahead.
         "positions": np.arange(computed, dtype=np.int64),
         "pooled": np.array([pooled], np.int64),
