@@ -61,6 +61,7 @@ class LiveSession(Driver):
         self._has_socket = self._is_probing = False
         self._changed = asyncio.Event()
         self._expiry = self._loop.call_later(idle_s, self.handle, End("abandoned"))
+        self._watchdog = self._loop.call_later(0, lambda: None)
 
     @property
     def opened(self) -> Opened:
@@ -87,11 +88,11 @@ class LiveSession(Driver):
         self.handle(Connect())
         return self.opened
 
-    def disconnect(self, epoch: int) -> None:
+    def disconnect(self, epoch: int, *, lost_audio: bool = False) -> None:
         if epoch == self.machine.epoch:
             self._expire_in(self._opened.resume_window_s)
             self._has_socket = False
-            self.handle(Disconnect())
+            self.handle(Disconnect(lost_audio))
 
     async def feed(self, epoch: int, inputs: list[Input], slack_ms: float = 0) -> Receipt:
         """Input waits here while the session has too much to transcribe or the client too much to read."""
@@ -111,8 +112,10 @@ class LiveSession(Driver):
         self._check_epoch(epoch)
         self.log.after(cursor)  # Refuses a cursor from the future before waiting for it.
         self._read_cursor = max(self._read_cursor, cursor)
-        if is_socket:
+        if is_socket and not self.remains.done():
             self._has_socket, self._is_probing = True, False
+            self._watchdog.cancel()
+            self._watchdog = self._loop.call_later(2 * POLL_S, self._miss_reader, epoch)
         self._notify()
         with suppress(TimeoutError):
             async with asyncio.timeout(POLL_S):
@@ -161,8 +164,13 @@ class LiveSession(Driver):
         except TimeoutError:
             self._is_probing = False
             if fed_at == self._fed_at:
-                self.disconnect(epoch)
+                self.disconnect(epoch, lost_audio=True)
         self.handle(Tick())
+
+    def _miss_reader(self, epoch: int) -> None:
+        """Frees the seat of a quiet session whose ingress has died."""
+        if self._has_socket and now_ms() - self._fed_at > 1000 * POLL_S:
+            self.disconnect(epoch, lost_audio=True)
 
     @property
     def _ack(self) -> Ack:
@@ -187,6 +195,7 @@ class LiveSession(Driver):
     def _let_go(self) -> None:
         """A timer or a task would keep the ended session in memory. Holds go on in the log."""
         self._expiry.cancel()
+        self._watchdog.cancel()
         for task in self._tasks:
             task.cancel()
         self._notify()

@@ -56,6 +56,9 @@ class Connect:
 class Disconnect:
     """No audio can come for now, so its absence must not end a turn."""
 
+    lost_audio: bool = False
+    """The connection's process died, with audio that it had not passed on."""
+
 
 @dataclass(frozen=True)
 class End:
@@ -89,7 +92,7 @@ class Session:
         self._library = library
         self._outputs: list[Output] = []
         self._cursor = self._message_no = 0
-        self._connected = True
+        self._disconnection: Disconnect | None = None
         self._closing: CloseReason | None = None
         self._engine, self._models = engine, models
         self._choice, self._steering = Choice.of(request), steering or Steering()
@@ -204,7 +207,7 @@ class Session:
     def _dispatch(self, input: Input) -> None:
         match input:
             case Frames(frames):
-                self._connected = True
+                self._disconnection = None
                 if not self._closing:
                     self._receive(frames)
             case Result():
@@ -220,7 +223,7 @@ class Session:
                         act()
             case Connect():
                 self.epoch += 1
-                self._connected = True
+                self._disconnection = None
                 if self._replies_on_connection and self._playback and self._playback.is_active:
                     self._play(self._playback.model_copy(update={"state": "cut", "latency_ms": None}))
                 for track in self.tracks:
@@ -228,7 +231,7 @@ class Session:
                     track.reconciler.on_new_epoch()
                 self._store()
             case Disconnect():
-                self._connected = False
+                self._disconnection = input
             case End(reason):
                 self._close(reason)
             case Steering():
@@ -344,6 +347,8 @@ class Session:
             return
         self._closing = reason
         for track in self.tracks:
+            if self._disconnection and self._disconnection.lost_audio:
+                track.cut_off()
             track.end_turn("close")
 
     def _timers(self) -> list[tuple[float, Callable[[], None]]]:
@@ -358,7 +363,7 @@ class Session:
 
     @property
     def _expects_audio(self) -> bool:
-        return self._connected and not self.congested and not self._closing
+        return not self._disconnection and not self.congested and not self._closing
 
     @property
     def _profile_names(self) -> dict[str, str]:

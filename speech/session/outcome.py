@@ -32,8 +32,9 @@ def terminal_event(
     if transcript is None:
         return ReplayRequired(**item, reason="engine_failed", message=segment.result.error, heard="")
     if segment.state is State.REPLAY_REQUIRED:
-        message = f"{ending.missing_ms} ms of audio in or next to this utterance never arrived."
-        message = segment.result.error or message
+        message = (
+            segment.loss or f"{ending.missing_ms} ms of audio in or next to this utterance never arrived."
+        )
         return ReplayRequired(**item, reason="audio_lost", message=message, heard=transcript.text)
     return Final(
         **item,

@@ -111,11 +111,9 @@ class Reconciler:
         """Answers for audio that a dead process took with it, since nobody knows what it held."""
         self._begin(Turn(np.zeros(0, np.float32), start_ms, end_ms, start_ms, end_ms, 0))
         segment = self.segments[-1]
-        self._stop(segment, "idle")
-        segment.result = Result(
-            "", Transcript(""), "The session was recovered, but its audio was not resent."
-        )
-        self._abandon(segment, Cause.LOSS)
+        segment.loss = "The session was recovered, but its audio was not sent again."
+        segment.result = Result("", Transcript(""))
+        self._end_turn(segment, "idle")
 
     def clear(self) -> None:
         if segment := self.open_segment:
@@ -197,7 +195,7 @@ class Reconciler:
                 segment.draft, segment.shown = early.text, ("", "")
         segment.final_job = segment.result = None
 
-    def _stop(self, segment: Segment, reason: EndReason) -> None:
+    def _end_turn(self, segment: Segment, reason: EndReason) -> None:
         turn, timeline = segment.turn, self._timeline
         segment.apply(Cause.TURN_END)
         segment.ending = Ending(
@@ -211,9 +209,6 @@ class Reconciler:
             ),
         )
         self._context.emit(SpeechStopped(**self._item(segment), end_ms=turn.end_ms, reason=reason))
-
-    def _end_turn(self, segment: Segment, reason: EndReason) -> None:
-        self._stop(segment, reason)
         if segment.result:
             self._settle(segment)
             self._release()
@@ -223,7 +218,8 @@ class Reconciler:
     def _settle(self, segment: Segment) -> None:
         assert segment.ending
         transcript = segment.transcript
-        if transcript is None or segment.ending.missing_ms > segment.profiles.transcription.max_missing_ms:
+        has_hole = segment.ending.missing_ms > segment.profiles.transcription.max_missing_ms
+        if transcript is None or has_hole or segment.loss:
             segment.apply(Cause.LOSS)
         else:
             segment.apply(Cause.TEXT if transcript.text else Cause.NO_TEXT)

@@ -46,6 +46,8 @@ class Segment:
     failures: int = 0
     result: Result | None = None
     ending: Ending | None = None
+    loss: str = ""
+    """Why its audio is known to be incomplete, if not for a gap."""
     superseded_by: str = ""
 
     def allows(self, cause: Cause) -> bool:

@@ -1,5 +1,6 @@
 """One speaker's audio path: frames, sequencer, normalizer, turn detector, reconciler."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -160,6 +161,11 @@ class Track:
             self._context.emit(EmptyCommit(track=self.name, at_ms=round(self._timeline.end_ms)))
         if reason == "close":
             self._report(self._watch.finish())
+
+    def cut_off(self) -> None:
+        """The rest of what the caller was saying is gone, and half a sentence must not be acted on."""
+        if (segment := self.reconciler.open_segment) and self.detector.until_pause_ms < math.inf:
+            segment.loss = "The connection's process died in mid-sentence."
 
     def clear(self) -> None:
         self.drain()

@@ -10,7 +10,7 @@ from auricle.speech import events as e
 from auricle.speech.engines import Transcript
 from auricle.speech.errors import AuricleError
 from auricle.speech.jobs import Result
-from auricle.speech.messages import Commit
+from auricle.speech.messages import Close, Commit
 from auricle.speech.session import Frames
 from tests.driver import Driver
 
@@ -61,6 +61,37 @@ async def test_an_abandoned_session_finishes_its_turn_and_ends(limit):
         session.disconnect(0)
     *_, final, closed = (await session.remains).log.after(0)
     assert (final.text, closed.reason) == ("hello", "abandoned")
+
+
+@pytest.mark.parametrize(
+    ("ingress", "ending"),
+    [("lives", ("transcript.final", "idle")), ("dies", ("segment.replay_required", "close"))],
+)
+async def test_audio_that_stops_ends_the_turn_unless_the_ingress_has_died(ingress, ending, monkeypatch):
+    async def read(cursor=0):
+        while not session.remains.done():
+            events = await session.events(0, cursor, is_socket=True)
+            cursor += len(events)
+            if ingress == "dies":
+                return
+            if any(isinstance(event, e.Terminal) for event in events):
+                await session.feed(0, [Close()])
+
+    monkeypatch.setattr(live, "PROBE_S", 0.05)
+    session, driver, answering = start(resume_window_s=0.05)
+    answering.set()
+    frames = driver.frames("weather")[:60]
+    await session.feed(0, [Frames(frames[:-1]), Frames(frames[-1:])])
+    await read()
+    *_, last, _closed = (await session.remains).log.after(0)
+    assert (last.type, last.end_reason) == ending
+
+
+async def test_a_quiet_session_whose_ingress_has_died_is_soon_let_go(monkeypatch):
+    monkeypatch.setattr(live, "POLL_S", 0.02)
+    session, *_ = start(resume_window_s=0.05)
+    await session.events(0, 0, is_socket=True)
+    assert (await asyncio.wait_for(session.remains, 5)).reason == "abandoned"
 
 
 def test_the_log_is_bounded_and_says_so_rather_than_skip_events():
