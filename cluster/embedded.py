@@ -20,7 +20,11 @@ def embedded_ray() -> Iterator[None]:
     with tempfile.TemporaryDirectory(prefix="au") as private_dir:  # Short, as socket paths must be.
         os.environ.update(embedded_environment(Path(private_dir)) | dict(os.environ))
         import ray
+        from ray._private.node import Node
 
+        # Without a dashboard this process only gathers usage statistics. Even with those off it asks
+        # the clouds' metadata addresses where it runs, and Ray has no switch for that.
+        Node.start_api_server = lambda *_, **__: None
         try:
             on_stop_signals(signal.default_int_handler)
             ray.init(

@@ -5,15 +5,19 @@ import socket
 from importlib.util import find_spec
 from pathlib import Path
 
-CLIENT_ENVIRONMENT = {  # These suit someone else's cluster too.
+NO_TELEMETRY = {
     "RAY_USAGE_STATS_ENABLED": "0",
+    "ORT_DISABLE_TELEMETRY": "1",  # Or each process that loads onnxruntime reports to Microsoft.
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
+CLIENT_ENVIRONMENT = {  # These suit someone else's cluster too.
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # Or `uv run` ships the working directory to each worker.
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
     # Our log lines reach the terminal as they are.
     "RAY_DISABLE_WORKER_LOG_PREFIX": "1",
     "RAY_DEDUP_LOGS": "0",
 }
-SERVE_ENVIRONMENT = {  # The images set these and HAProxy's, for `serve deploy`.
+SERVE_ENVIRONMENT = NO_TELEMETRY | {  # The images set these and HAProxy's, for `serve deploy`.
     "PYTHONWARNINGS": "ignore::DeprecationWarning",  # Ray's workers warn about Ray's own calls.
     # Our handlers never block, so they and Serve's routers can share one event loop.
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
