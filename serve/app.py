@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
@@ -19,7 +20,7 @@ from ..speech.settings import Settings
 from . import admin, commits, native_http, native_socket, operations
 from .access import AccessControl
 from .deepgram import listen as deepgram
-from .errors import error_response
+from .errors import ERRORS, error_response
 from .openai import realtime, uploads
 from .phone import audiosocket, calls, twilio
 from .transport import Backend
@@ -30,7 +31,7 @@ CONSOLE = Path(__file__).parent / "console"
 
 
 def build_api(backend: Backend) -> FastAPI:
-    api = FastAPI(title="Auricle", version=version("auricle"), redoc_url=None)
+    api = FastAPI(title="Auricle", version=version("auricle"), redoc_url=None, responses=ERRORS)
     api.state.backend, settings = backend, backend.settings
     for adapter in (
         native_socket,
@@ -56,6 +57,15 @@ def build_api(backend: Backend) -> FastAPI:
     @api.exception_handler(AuricleError)
     async def explain(request: Request, error: AuricleError) -> Response:
         return error_response(error, request.scope["path"])
+
+    @api.exception_handler(RequestValidationError)
+    async def explain_parameters(request: Request, failure: RequestValidationError) -> Response:
+        causes = (f"{'.'.join(map(str, each['loc'][1:]))}: {each['msg']}" for each in failure.errors()[:5])
+        return await explain(request, AuricleError("bad_message", "; ".join(causes)))
+
+    @api.exception_handler(404)
+    async def explain_path(request: Request, _: Exception) -> Response:
+        return await explain(request, AuricleError("not_found", "There is nothing at this path: see /docs."))
 
     @api.exception_handler(ClientDisconnect)
     async def give_up(*_: object) -> Response:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Path, Query
 
 from ..actors.calls import unwrap
 from ..speech.errors import AuricleError
@@ -11,6 +11,7 @@ from ..speech.gate.store import Page
 from .transport import App, Backend
 
 Verdict = Literal["commit", "confirm", "reject"]
+StoredKey = Annotated[str, Path(pattern=r"^[^\x00]+$")]  # PostgreSQL would fail, as if it were down.
 router = APIRouter(prefix="/v1/commits", tags=["commits"])
 
 
@@ -34,7 +35,7 @@ async def list_holds(app: App) -> list[Decision]:
 
 
 @router.post("/{key}/{answer}")
-async def end_hold(key: str, answer: Literal["confirm", "reject"], app: App) -> Decision:
+async def end_hold(key: StoredKey, answer: Literal["confirm", "reject"], app: App) -> Decision:
     """Giving the same answer again is harmless. Too late, or against an earlier answer, it gets 409."""
     decision: Decision = await unwrap(app.commits.resolve.remote(key, answer == "confirm", _owner(app)))
     if (decision.verdict == "commit") != (answer == "confirm"):

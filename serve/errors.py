@@ -1,8 +1,9 @@
 """Errors in the shape that each protocol's clients read."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, Literal
 
+from pydantic import BaseModel
 from starlette.responses import JSONResponse, Response
 
 from ..speech.errors import AuricleError
@@ -16,6 +17,7 @@ STATUS = {
     "unknown_session": 404,
     "unknown_final": 404,
     "no_clip": 404,
+    "not_found": 404,
     "fenced": 409,
     "not_held": 409,
     "profile_changed": 409,
@@ -34,6 +36,28 @@ REFUSALS: Counter[str] = Counter()
 """This process's, by code, since they were last reported."""
 CHAT_PATHS = ("/chat/completions", "/v1/chat/completions", "/audio/chat/completions")
 OPENAI_PATHS = ("/v1/realtime", "/v1/audio/", "/v1/models", *CHAT_PATHS)
+Responses = dict[int | str, dict[str, Any]]
+
+
+class OpenAIError(BaseModel):
+    type: Literal["server_error", "invalid_request_error"]
+    code: str
+    message: str
+    param: None = None
+
+
+class OpenAIFailure(BaseModel):
+    error: OpenAIError
+
+
+def _documented(model: type[BaseModel]) -> Responses:
+    return {
+        "4XX": {"model": model, "description": "The request is refused."},
+        "5XX": {"model": model, "description": "The server is busy or has failed. A 503 has Retry-After."},
+    }
+
+
+ERRORS, OPENAI_ERRORS = _documented(Error), _documented(OpenAIFailure)
 
 
 def error_response(error: AuricleError, path: str) -> Response:
@@ -50,9 +74,8 @@ def error_response(error: AuricleError, path: str) -> Response:
 
 
 def openai_error(error: AuricleError) -> dict[str, Any]:
-    return {
-        "type": "server_error" if STATUS.get(error.code, 400) >= 500 else "invalid_request_error",
-        "code": "invalid_api_key" if error.code == "unauthorized" else error.code,
-        "message": error.message,
-        "param": None,
-    }
+    return OpenAIError(
+        type="server_error" if STATUS.get(error.code, 400) >= 500 else "invalid_request_error",
+        code="invalid_api_key" if error.code == "unauthorized" else error.code,
+        message=error.message,
+    ).model_dump()

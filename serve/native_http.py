@@ -10,9 +10,9 @@ from ..actors.connection import Connection
 from ..speech.contract import Frame, decode_frames
 from ..speech.errors import AuricleError
 from ..speech.events import Ack, AnyEvent, AudioStats, Error, Opened
-from ..speech.messages import MAX_CURSOR, Open, parse_control
+from ..speech.messages import MAX_CURSOR, Control, Open, parse_control
 from ..speech.models import explained
-from .transport import App, event_stream, json_body, limited
+from .transport import BINARY, SSE, App, answers_in, body_of, event_stream, json_body, limited
 
 router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
 
@@ -51,7 +51,7 @@ async def resume_session(session_id: str, token: Token, app: App, cursor: Cursor
     return (await app.attach(session_id, token, resume_from=cursor)).opened
 
 
-@router.post("/{session_id}/frames")
+@router.post("/{session_id}/frames", openapi_extra=body_of("application/octet-stream", BINARY))
 async def send_frames(request: Request, connection: Attached) -> Ack:
     """The body is one frame or several."""
     try:
@@ -61,7 +61,7 @@ async def send_frames(request: Request, connection: Attached) -> Ack:
     return connection.ack
 
 
-@router.post("/{session_id}/messages")
+@router.post("/{session_id}/messages", openapi_extra=json_body(Control))
 async def send_message(request: Request, connection: Attached, epoch: int | None = None) -> Ack:
     """The body is a control message, such as `turn.commit` or `session.close`."""
     if epoch is not None:
@@ -70,7 +70,7 @@ async def send_message(request: Request, connection: Attached, epoch: int | None
     return connection.ack
 
 
-@router.get("/{session_id}/events", response_class=StreamingResponse)
+@router.get("/{session_id}/events", response_class=StreamingResponse, responses=answers_in(SSE))
 async def stream_events(
     connection: Attached, cursor: Cursor = 0, last_event_id: Annotated[int, Header(ge=0)] = 0
 ) -> StreamingResponse:

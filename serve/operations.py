@@ -11,7 +11,7 @@ from ..actors.calls import in_background, unwrap
 from ..speech.errors import AuricleError
 from ..speech.profiles import TranscriptionProfile, VadProfile
 from .errors import REFUSALS
-from .transport import App
+from .transport import App, answers_in
 
 READY_TIMEOUT_S = 3
 REPORT_S = 1
@@ -39,7 +39,7 @@ async def readiness(app: App) -> dict[str, str]:
     return {"status": "ready"}
 
 
-@router.get("/metrics", response_class=Response)
+@router.get("/metrics", response_class=Response, responses=answers_in("text/plain"))
 async def metrics(app: App) -> Response:
     """For the whole cluster, whichever replica answers."""
     return Response(await unwrap(app.directory.metrics.remote()), media_type=CONTENT_TYPE_LATEST)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Request, WebSocket, WebSocketDisconnect
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, TypeAdapter
 from ray.serve.handle import DeploymentHandle
 from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.websockets import WebSocketDisconnected
@@ -21,11 +21,13 @@ from ..speech.errors import AuricleError
 from ..speech.messages import Open
 from ..speech.profiles import Library
 from ..speech.settings import Settings
-from .errors import REFUSALS
+from .errors import REFUSALS, Responses
 from .keyring import Grant
 from .voice.voice import Voice
 
 HANDSHAKE_S = 30
+BINARY = {"type": "string", "format": "binary"}
+SSE = "text/event-stream"
 MAX_MESSAGE_BYTES = 1 << 20
 _TRACEPARENT = re.compile("00-([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}")
 SESSION_GONE = {"fenced", "interrupted", "session_ended", "session_lost", "unknown_session"}
@@ -74,11 +76,23 @@ class Foreign(BaseModel):
     model_config = ConfigDict(extra="ignore", allow_inf_nan=False)
 
 
-def json_body(model: type[BaseModel]) -> dict[str, Any]:
+def body_of(media_type: str, schema: dict[str, Any]) -> dict[str, Any]:
     """Documents a body that its handler reads itself, within the limit."""
-    schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
-    schema.pop("$defs", None)  # The responses have put them among the components.
-    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+    return {"requestBody": {"required": True, "content": {media_type: {"schema": schema}}}}
+
+
+def json_body(model: Any) -> dict[str, Any]:
+    """Its parts are written out in place, since only FastAPI can add to the document's components."""
+    schema = TypeAdapter(model).json_schema(ref_template="{model}")
+    parts = schema.pop("$defs", {})
+
+    def written_out(node: Any) -> Any:
+        if isinstance(node, dict):
+            own = {name: written_out(value) for name, value in node.items() if name != "$ref"}
+            return written_out(parts[node["$ref"]]) | own if "$ref" in node else own
+        return list(map(written_out, node)) if isinstance(node, list) else node
+
+    return body_of("application/json", written_out(schema))
 
 
 def check_size(size: int, limit: int = MAX_MESSAGE_BYTES) -> None:
@@ -110,7 +124,12 @@ async def disconnected(request: Request) -> None:
 
 def event_stream(chunks: AsyncIterator[str]) -> StreamingResponse:
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return StreamingResponse(chunks, headers=headers, media_type="text/event-stream")
+    return StreamingResponse(chunks, headers=headers, media_type=SSE)
+
+
+def answers_in(*media_types: str) -> Responses:
+    """Documents what a handler returns besides JSON."""
+    return {200: {"content": {media_type: {} for media_type in media_types}}}
 
 
 @asynccontextmanager

@@ -20,15 +20,15 @@ from ...speech.messages import Clear, Commit, Open
 from ...speech.models import explained
 from ...speech.profiles.choice import Choice, Steering
 from ..credentials import SESSION_TERMS, issue_secret
-from ..errors import openai_error
-from ..transport import App, Backend, Foreign, accepted, limited, listen, race
+from ..errors import OPENAI_ERRORS, openai_error
+from ..transport import App, Backend, Foreign, accepted, json_body, limited, listen, race
 from .config import FORMATS, Input
 from .items import Items, Message
 
 MAX_APPEND_BYTES = 15 << 20
 CONTRACT = Contract(**FORMATS["audio/pcm"].model_dump(), frame_duration_ms=100)
 _JSON_OBJECT = TypeAdapter(Message)
-router = APIRouter(prefix="/v1/realtime", tags=["openai"])
+router = APIRouter(prefix="/v1/realtime", tags=["openai"], responses=OPENAI_ERRORS)
 
 
 class ClientEvent(Foreign):
@@ -47,7 +47,7 @@ class SecretRequest(Foreign):
     session: dict[str, Any] = Field(default_factory=dict)
 
 
-@router.post("/client_secrets")
+@router.post("/client_secrets", openapi_extra=json_body(SecretRequest))
 async def create_client_secret(request: Request, app: App) -> Message:
     with explained("invalid_value"):
         wanted = SecretRequest.model_validate_json(await limited(request).body() or "{}")
@@ -55,7 +55,7 @@ async def create_client_secret(request: Request, app: App) -> Message:
     return secret | {"session": session}
 
 
-@router.post("/transcription_sessions")
+@router.post("/transcription_sessions", openapi_extra=json_body(Message))
 async def create_beta_secret(request: Request, app: App) -> Message:
     with explained("invalid_value"):
         wanted = _JSON_OBJECT.validate_json(await limited(request).body() or "{}")

@@ -20,8 +20,20 @@ from ...speech.files.transcript import FileTranscript, join_texts, separator_aft
 from ...speech.messages import Close, Open
 from ...speech.models import explained
 from ...speech.profiles import TranscriptionProfile, transcription_changes
-from ..errors import openai_error
-from ..transport import App, Backend, Foreign, disconnected, event_stream, limited, race
+from ..errors import OPENAI_ERRORS, openai_error
+from ..transport import (
+    BINARY,
+    SSE,
+    App,
+    Backend,
+    Foreign,
+    answers_in,
+    body_of,
+    disconnected,
+    event_stream,
+    limited,
+    race,
+)
 from ..vendor import profile_for_model
 from .responses import json_response, verbose_response
 
@@ -33,7 +45,7 @@ ALIASES = (
     "gpt-live-transcribe",
 )
 MEDIA_TYPES = {"srt": "text/plain", "vtt": "text/vtt"}
-router = APIRouter(prefix="/v1", tags=["openai"])
+router = APIRouter(prefix="/v1", tags=["openai"], responses=OPENAI_ERRORS)
 
 
 class Options(Foreign):
@@ -59,7 +71,18 @@ async def read_model(name: str) -> dict[str, Any]:
     return {"id": name, "object": "model", "created": 0, "owned_by": "auricle"}
 
 
-@router.post("/audio/transcriptions")
+_FORM = {
+    "type": "object",
+    "properties": {"file": BINARY} | Options.model_json_schema()["properties"],
+    "required": ["file"],
+}
+
+
+@router.post(
+    "/audio/transcriptions",
+    openapi_extra=body_of("multipart/form-data", _FORM),
+    responses=answers_in(SSE, *MEDIA_TYPES.values()),
+)
 async def transcribe_upload(request: Request, app: App) -> Response:
     """A multipart form, as OpenAI's endpoint takes."""
     async with AsyncExitStack() as resources:

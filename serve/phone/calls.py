@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Header
+from fastapi import APIRouter, Header, Request
 from fastapi.responses import StreamingResponse
 
 from ...actors.calls import unwrap
@@ -12,10 +12,11 @@ from ...actors.connection import Connection
 from ...speech.errors import AuricleError
 from ...speech.events import AnyEvent, Error
 from ...speech.messages import Expect
+from ...speech.models import explained
 from ...speech.resend import Repeats
 from ..native_http import Cursor, as_sse
 from ..talk import Earpiece, Talk
-from ..transport import App, Backend, event_stream, race
+from ..transport import SSE, App, Backend, answers_in, event_stream, json_body, limited, race
 
 RETRY_S = 0.2
 router = APIRouter(prefix="/v1/calls", tags=["calls"])
@@ -27,7 +28,7 @@ async def list_calls(app: App) -> list[str]:
     return await unwrap(app.directory.list_calls.remote(app.grant.owner))
 
 
-@router.get("/{call_id}/events", response_class=StreamingResponse)
+@router.get("/{call_id}/events", response_class=StreamingResponse, responses=answers_in(SSE))
 async def follow_call(
     call_id: str, app: App, cursor: Cursor = 0, last_event_id: Annotated[int, Header(ge=0)] = 0
 ) -> StreamingResponse:
@@ -35,8 +36,10 @@ async def follow_call(
     return event_stream(as_sse(_follow(app, call_id, await _find(app, call_id), max(cursor, last_event_id))))
 
 
-@router.post("/{call_id}/expect", status_code=204)
-async def expect_answer(call_id: str, expectation: Expect, app: App) -> None:
+@router.post("/{call_id}/expect", status_code=204, openapi_extra=json_body(Expect))
+async def expect_answer(call_id: str, request: Request, app: App) -> None:
+    with explained("bad_message"):
+        expectation = Expect.model_validate_json(await limited(request).body())
     await (await _find(app, call_id)).flush(expectation)
 
 

@@ -16,14 +16,14 @@ from ...speech.clips.speech import SAMPLE_BYTES, duration_ms
 from ...speech.errors import AuricleError
 from ...speech.models import explained
 from ...speech.settings import Settings
-from ..errors import CHAT_PATHS, openai_error
-from ..transport import App, Foreign, event_stream, limited, race
+from ..errors import CHAT_PATHS, OPENAI_ERRORS, openai_error
+from ..transport import SSE, App, Foreign, answers_in, event_stream, json_body, limited, race
 from .completion import DONE, Completion, event
 
 OPENAI_RATE_HZ = 24_000
 CLIENT_GONE = 499
 MAX_WRITE_MS = 1_000
-router = APIRouter(tags=["audio out"])
+router = APIRouter(tags=["audio out"], responses=OPENAI_ERRORS)
 
 
 class AudioOptions(Foreign):
@@ -75,7 +75,7 @@ async def complete_chat(request: Request, app: App) -> Response:
 
 
 for path in CHAT_PATHS:
-    router.post(path)(complete_chat)
+    router.post(path, openapi_extra=json_body(Chat), responses=answers_in(SSE))(complete_chat)
 
 
 async def _unless_client_leaves(request: Request, answer: Awaitable[Response]) -> Response:
