@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, TypeAdapter, model_validator
 
-from .contract import AudioFormat, Contract
+from .contract import MAX_CAPTURE_MS, AudioFormat, Contract
 from .errors import AuricleError
 from .events import PlaybackState
 from .models import Model, explained
@@ -111,7 +111,7 @@ class Playing(OnTrack):
     heard_text: str = Field(default="", max_length=20_000)
     recent_text: str = Field(default="", max_length=2_000)
     """The words that could come back as an echo."""
-    latency_ms: int | None = None
+    latency_ms: int | None = Field(default=None, gt=-MAX_CAPTURE_MS, lt=MAX_CAPTURE_MS)
 
 
 class Configure(Numbered):

@@ -1,7 +1,6 @@
 """Bundles in a folder or an object store: `DAY/SESSION_ID/000000.json.gz` and so on."""
 
 import gzip
-import json
 import re
 import shutil
 import zlib
@@ -11,6 +10,8 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import from_json
 
 from ..errors import AuricleError
 from ..models import explained
@@ -40,7 +41,7 @@ class Bundle:
                 raise AuricleError("bad_bundle", f"Part {number} is missing.")
             try:
                 yield self._read(number)
-            except (EOFError, zlib.error, gzip.BadGzipFile, json.JSONDecodeError):
+            except (EOFError, zlib.error, gzip.BadGzipFile, ValueError):
                 if not 0 < number == len(paths) - 1:
                     raise AuricleError("bad_bundle", f"Part {number} is damaged.") from None
                 self.damage = f"Part {number}, the last, is torn and was left out."
@@ -75,9 +76,9 @@ class Bundle:
         with file, gzip.open(file) as unpacked:
             if len(content := unpacked.read(MAX_PART_BYTES + 1)) > MAX_PART_BYTES:
                 raise AuricleError("bad_bundle", f"Part {number} is over {MAX_PART_BYTES >> 20} MB.")
-        fields = json.loads(content)
+        fields = from_json(content)  # Unlike Python's parser, it refuses text that cannot be printed.
         if isinstance(fields, dict) and (found := fields.get("format")) != FORMAT:
-            raise AuricleError("bad_bundle", f"It has format {found}, and this release reads {FORMAT}.")
+            raise AuricleError("bad_bundle", f"It has format {found!r:.20}, and this release reads {FORMAT}.")
         with explained("bad_bundle", f"Part {number}"):
             return Part.model_validate(fields)
 
@@ -152,6 +153,27 @@ def recorded_model(bundles: list[str | Path]) -> str | None:
             named = head.profiles.transcription and head.profiles.transcription.model
             return (head.start.models or {}).get(named or "", head.start.engine).model or None
     return None
+
+
+@contextmanager
+def damage_explained() -> Iterator[None]:
+    """A part in good form can still hold what no session could have taken in or given out."""
+    try:
+        with explained("bad_bundle", "It is damaged"):
+            yield
+    except (
+        ArithmeticError,
+        AssertionError,
+        AttributeError,
+        LookupError,
+        RuntimeError,
+        StopIteration,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise AuricleError(
+            "bad_bundle", f"It is damaged, or its session failed in this way too: {error!r:.200}"
+        ) from None
 
 
 def _is_local(files: Any) -> bool:

@@ -6,12 +6,13 @@ from pathlib import Path
 from ..clips.clip import to_pcm
 from ..engines import Audio
 from ..errors import AuricleError
-from .archive import Bundle
+from .archive import Bundle, damage_explained
 from .replay import inputs_of, start_of
 
 MAX_SILENCE_MS = 3_600_000
 
 
+@damage_explained()
 def export_audio(bundle: Bundle, target: Path, track: int) -> None:
     """Writes a mono WAV file. What never arrived is silence."""
     start = start_of(bundle)

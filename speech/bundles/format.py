@@ -17,6 +17,7 @@ from ..session import Connect, Disconnect, End, Frames, Input, Recover, Tick
 from ..session.start import Start
 
 FORMAT = 1
+MAX_INPUT_BYTES = 64 << 20
 INPUT_KINDS: dict[str, Any] = {
     "message": Control,
     "result": Result,
@@ -89,6 +90,8 @@ def to_input(entry: Entry) -> Input:
     """A frame whose audio was not kept gets as many zero bytes."""
     _, kind, content = entry
     if kind == "frames":
+        if sum(abs(row[5]) for row in content if isinstance(row[5], int)) > MAX_INPUT_BYTES:
+            raise ValueError("No connection hands over so much at once.")
         return Frames([_to_frame(*row) for row in content])
     return _adapter(kind).validate_python(content)
 

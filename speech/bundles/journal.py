@@ -9,6 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 from ..events import AnyEvent, Terminal
+from ..messages import Control
 from ..profiles.choice import Pair
 from ..session import Frames, Input, Session
 from ..session.start import Start
@@ -16,6 +17,7 @@ from ..turns.silero import WEIGHTS
 from .format import EVENT_LISTS, Head, Part, to_entry
 
 ENTRY_OVERHEAD_BYTES = 500
+FRAME_OVERHEAD_BYTES = 100
 RELEASE = version("auricle")
 
 
@@ -43,7 +45,9 @@ class Journal:
         self.size += ENTRY_OVERHEAD_BYTES
         for frame in input.frames if isinstance(input, Frames) else ():
             self._hash.update(frame.payload)
-            self.size += len(frame.payload)
+            self.size += FRAME_OVERHEAD_BYTES + len(frame.payload)
+        if isinstance(input, Control):  # Its text may be long.
+            self.size += len(input.model_dump_json())
 
     def cut(self) -> Callable[[], bytes]:
         """Ends a part now. What it returns does the slow work of encoding it, on any thread."""

@@ -13,7 +13,7 @@ from ..jobs import Job, Result, run_job
 from ..profiles.choice import Pair, Steering
 from ..session import End, Input, Tick
 from ..session.simulation import simulate
-from .archive import Bundle
+from .archive import Bundle, damage_explained
 from .replay import inputs_of, start_of
 
 
@@ -39,6 +39,7 @@ class Rehearing:
     """Each has the old and the new finals of one stretch of speech."""
 
 
+@damage_explained()
 def rehear(uri: str | Path, engine: Engine, overrides: Pair) -> Rehearing:
     bundle = Bundle(uri)
     if not bundle.first.has_audio:

@@ -16,7 +16,7 @@ from ..jobs import Result
 from ..models import explained
 from ..session import Frames, Input, Session
 from ..session.start import Start
-from .archive import Bundle
+from .archive import Bundle, damage_explained
 from .format import Part, to_input
 from .timeline import Rules, describe
 
@@ -33,6 +33,7 @@ class Replay:
     notes: list[str] = field(default_factory=list)
 
 
+@damage_explained()
 def replay(uri: str | Path, _engine: object = None) -> Replay:
     bundle = Bundle(uri)
     report = Replay(bundle.first.has_audio)
@@ -57,7 +58,7 @@ def inputs_of(part: Part) -> Iterator[tuple[float, Input]]:
         try:
             with explained("bad_bundle", "The journal"):
                 input = to_input(entry)
-        except (KeyError, TypeError, ValueError):
+        except (LookupError, TypeError, ValueError):
             raise AuricleError(
                 "bad_bundle", f"The journal has a {entry[1]!r:.30} that cannot be read."
             ) from None

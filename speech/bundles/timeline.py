@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..events import AnyEvent, Decision, Final, ItemEvent, Meter, Recovered, SpeechStarted, Terminal
-from .archive import Bundle
+from .archive import Bundle, damage_explained
 from .format import EVENT_LISTS
 
 SHOWN = ("reason", "code", "state", "digit", "duration_ms", "vad_profile", "transcription_profile")
@@ -35,9 +35,13 @@ def lines(bundle: Bundle) -> Iterator[str]:
     yield f"{start.request.contract.describe()}, {'with' if first.has_audio else 'without'} its audio"
     yield f"{bundle.head.profiles.names}, {start.engine.model}"
     for part in bundle.parts():
-        yield from (f"{ms / 1000:9.3f}  {describe(e)}" for ms, e in part.events if not isinstance(e, Meter))
+        with damage_explained():
+            yield from (
+                f"{ms / 1000:9.3f}  {describe(e)}" for ms, e in part.events if not isinstance(e, Meter)
+            )
 
 
+@damage_explained()
 def summary(bundle: Bundle) -> dict[str, Any]:
     """All parts as one document, without the journal."""
     whole: dict[str, Any] = {"head": bundle.head.model_dump(mode="json")}

@@ -347,6 +347,8 @@ class Session:
             return
         self._closing = reason
         for track in self.tracks:
+            with suppress(AuricleError):  # A stream that is beyond use still has its turn to finish.
+                track.drain()
             if self._disconnection and self._disconnection.lost_audio:
                 track.cut_off()
             track.end_turn("close")

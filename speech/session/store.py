@@ -59,6 +59,8 @@ class SessionStore:
             return store.decision and append_decision(db, store.decision, ticket.owner)
 
     def find(self, session_id: str) -> Ticket | None:
+        if "\0" in session_id:  # PostgreSQL would fail, as if it were down.
+            return None
         with self._database.reading() as db:
             ticket = db.scalar(sql.select(_session.ticket).where(_session.session_id == session_id))
         return Ticket.model_validate_json(ticket) if ticket else None
