@@ -101,3 +101,17 @@ def test_the_log_is_bounded_and_says_so_rather_than_skip_events():
     assert len(log.after(2)) == KEPT_EVENTS
     with pytest.raises(AuricleError, match="Event 2 is gone"):
         log.after(1)
+
+
+async def test_a_flood_is_slowed_to_the_send_rate_after_a_seconds_burst(monkeypatch):
+    async def sleep(seconds):
+        clock[0] += 1000 * seconds
+
+    session, *_ = start()
+    began = live.now_ms() + 60_000  # A quiet minute earns no more than the one second.
+    clock = [began]
+    monkeypatch.setattr(live, "now_ms", lambda: clock[0])
+    monkeypatch.setattr(live.asyncio, "sleep", sleep)
+    for _ in range(3 * live.MAX_FEEDS_PER_S):
+        await session.feed(0, [])
+    assert clock[0] - began == pytest.approx(2_000, abs=1)

@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 
+import httpx
 import psutil
 import pytest
 
@@ -27,8 +28,14 @@ async def test_a_stop_signal_finishes_open_turns_and_leaves_no_process(stop, req
     )
     with Server(max_sessions=1, warm_sessions=1, store_url=store_url) as server:
         async with connect(server.url, PCM, vad={"mode": "manual"}) as session:
-            with pytest.raises(AuricleError, match="limit of 1 sessions"):
+            with pytest.raises(AuricleError, match="limit of 1 sessions") as busy:
                 await connect(server.url, PCM).__aenter__()
+            refused = httpx.post(f"{server.url}/v1/sessions", json={"contract": PCM.model_dump()}, timeout=60)
+            assert (refused.status_code, refused.headers["Retry-After"], busy.value.retry_after_s) == (
+                503,
+                "5",
+                5,
+            )
             await session.send(pcm("weather"))
             await asyncio.sleep(1)
             family = psutil.Process(server.process.pid).children(recursive=True)
