@@ -27,12 +27,13 @@ from auricle.speech.settings import Settings
 from tests.stores import postgres
 
 from .cluster import Cluster, kill
-from .corpus import RATE, Clip, read_clips, units
+from .corpus import RATE, Clip, read_clips
 from .server import Server, titled
 
 PCM = Contract(codec="pcm_s16le", sample_rate_hz=RATE)
 KEY = "benchmark-key"
 PAUSE_S = 1.2
+EDGE_MS = 300  # Less than a turn's padding. Its edges move a little with what came before it.
 SETTLE_S = 4
 VICTIMS = {"Transcriber": 14, "SessionActor": 16, "Ingress": 14, "node": 6}  # In every 50 faults.
 # Everything that is heard is committed, so that each utterance is owed exactly one commit.
@@ -43,10 +44,10 @@ POLICY = 'name = "lenient-v1"\nconfirm_below = 0\nreject_below = 0\n[entities]\n
 
 @dataclass(frozen=True)
 class Line:
-    """A clip followed by a pause, and the one final that it gives without faults."""
+    """A clip followed by a pause, and the span of the one final that it gives without faults."""
 
     pcm: bytes
-    text: str
+    start_ms: int
     end_ms: int
 
 
@@ -71,7 +72,7 @@ def rehearse(clips: list[Clip], model: str) -> list[Line]:
         heard = run_session([(0, pcm)], request, settings.load_profiles(), engine)
         endings = [event for event in heard if isinstance(event, events.Terminal)]
         if len(endings) == 1 and isinstance(final := endings[0], events.Final):
-            lines.append(Line(pcm, final.text, final.end_ms))
+            lines.append(Line(pcm, final.start_ms, final.end_ms))
     return lines
 
 
@@ -119,10 +120,10 @@ async def check(server: Server, callers: list[Caller]) -> Counter[str]:
         tally["clients told otherwise"] += [c["position"] for c in commits] != [
             e.position for _, e in caller.told
         ]
-        said = (caller.said[owner][1].text for owner in owners)
-        tally["worded otherwise"] += sum(
-            units(a) != units(c["text"]) for a, c in zip(said, commits, strict=True)
-        )
+        for owner, commit in zip(owners, commits, strict=True):
+            start_ms, line = caller.said[owner]
+            late_ms = commit["start_ms"] - start_ms - line.start_ms
+            tally["cut short"] += max(late_ms, start_ms + line.end_ms - commit["end_ms"]) > EDGE_MS
     return tally
 
 
