@@ -152,13 +152,17 @@ def test_an_english_only_model(model_cache, engine):
 
 
 @pytest.mark.parametrize("engine", ["onnx", "faster-whisper"])
-def test_a_bare_fine_tune_with_128_mel_bins_in_bfloat16_shards(tmp_path, engine):
+def test_a_bare_untied_fine_tune_with_128_mel_bins_in_bfloat16_shards(tmp_path, engine):
     source, folder = hub.download(TINY), tmp_path / "mine"
     weights = load_file(source / "model.safetensors")
     centres = [filters @ np.arange(201) / filters.sum(axis=1) for filters in map(mel_filters, (80, 128))]
     resampling = np.array([np.interp(*centres, row) for row in np.eye(128)])
     stem = "model.encoder.conv1.weight"
     weights[stem] = np.einsum("obk,nb->onk", weights[stem], resampling, order="C")
+    embeddings = "model.decoder.embed_tokens.weight"
+    weights["proj_out.weight"] = weights[embeddings]
+    # Normalization hides an offset from the decoder, but not from an output layer that shares these.
+    weights[embeddings] = weights[embeddings] + np.random.default_rng(0).normal(0, 0.2, (51865, 1))
     config = json.loads((source / "config.json").read_bytes()) | {"num_mel_bins": 128}
     folder.mkdir()
     (folder / "config.json").write_text(json.dumps(config))
