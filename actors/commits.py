@@ -112,7 +112,7 @@ class CommitLog:
                 if polls % PRUNE_EVERY_POLLS == 0:
                     before_ms = round(now_ms() - settings.retention_days * 86_400_000)
                     await asyncio.to_thread(store.prune, before_ms, settings.retention_records)
-                    unheard_s = settings.idle_session_s + settings.resume_window_s
+                    unheard_s = 2 * settings.idle_session_s + settings.resume_window_s
                     await asyncio.to_thread(self._sessions.prune, round(now_ms() - 1000 * unheard_s))
             except AuricleError as error:
                 log("error", "store.failed", cause=error.message)

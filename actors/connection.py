@@ -1,16 +1,18 @@
 """How a protocol adapter talks to a session: audio in batches, events as they happen."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
 from ray.serve.handle import DeploymentHandle
 
+from ..speech.audio.sequencer import MIN_PAUSE_MS
 from ..speech.contract import MAX_FRAME_MS, Frame, Framer
 from ..speech.errors import AuricleError
 from ..speech.events import Ack, AnyEvent, AudioStats, Closed, Opened
-from ..speech.messages import Configure, Control, Open
+from ..speech.messages import MAX_TRACKS, Configure, Control, Open
 from ..speech.profiles import Profiles
 from ..speech.resend import Sent
 from ..speech.session import Frames, Input
@@ -43,6 +45,7 @@ class Connection:
         self._closed = False
         self._framers = [Framer(opened.contract, opened.session_id, n) for n in range(len(opened.ack.tracks))]
         self._batch: list[Frame] = []
+        self._last = [math.inf] * MAX_TRACKS  # Where each track's latest frame ended.
         self._gathered_ms = 0.0
         self._gathered_bytes = 0
         self._wanted_ms: float = BATCH_MS
@@ -89,11 +92,17 @@ class Connection:
         """Waits while the session cannot take more."""
         try:
             for frame in frames:
+                # The silence in a gap is work too, and one call must not hold up the actor's other sessions.
+                last, self._last[frame.track % MAX_TRACKS] = (
+                    self._last[frame.track % MAX_TRACKS],
+                    frame.end_ts_ms,
+                )
+                is_after_gap = frame.capture_ts_ms - last > MIN_PAUSE_MS
                 self._batch.append(frame)
                 self._gathered_ms += frame.duration_ms
                 self._gathered_bytes += len(frame.payload)
                 full = len(self._batch) >= MAX_BATCH_FRAMES or self._gathered_bytes >= MAX_BATCH_BYTES
-                if full or self._gathered_ms >= MAX_FRAME_MS:
+                if full or is_after_gap or self._gathered_ms >= MAX_FRAME_MS:
                     await self.flush()
         finally:
             if self._batch and not self._hold:

@@ -227,11 +227,13 @@ class SessionDirectory:
         self._monitor.remove(session_id)
         hosted.ended.set()
         asyncio.get_running_loop().call_later(self._settings.resume_window_s, self._forget, ticket)
-        while sum(len(remains.log) for _, remains in self._remains.values()) > MAX_REMAINING_EVENTS:
+        while sum(remains.weight for _, remains in self._remains.values()) > MAX_REMAINING_EVENTS:
             self._forget(next(iter(self._remains.values()))[0])
-        with suppress(RayError):
-            self._monitor.take_tallies(await actor.wind_up.remote(session_id))
-        self._pool.release(actor)
+        try:
+            with suppress(RayError):
+                self._monitor.take_tallies(await actor.wind_up.remote(session_id))
+        finally:
+            self._pool.release(actor)
 
     def _forget(self, ticket: Ticket) -> None:
         session_id, ended = ticket.session_id, self._remains.get(ticket.session_id)
@@ -255,7 +257,10 @@ class SessionDirectory:
     async def _hear_reports(self, actor: ActorHandle) -> None:
         try:
             while True:
-                self._monitor.take_report(actor, await actor.report.remote())
+                report = await actor.report.remote()
+                asyncio.get_running_loop().call_soon(
+                    self._monitor.take_report, actor, report
+                )  # It may fail alone.
         finally:
             self._monitor.forget_actor(actor)
 

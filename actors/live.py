@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from ..speech.errors import AuricleError
-from ..speech.events import Ack, AnyEvent, AudioStats, Closed, Event, Held, Opened
+from ..speech.events import Ack, AnyEvent, AudioStats, Closed, Event, Held, Opened, Playback
 from ..speech.session import Connect, Disconnect, End, Input, Output, Recover, Session, Store, Tick
 from .driver import Driver, Transcribe, now_ms
 from .log import EventLog
@@ -15,6 +16,7 @@ from .recorder import Recorder
 
 MAX_UNREAD_EVENTS = 1_000
 MAX_UNSTORED = 64
+MAX_BARE_CHECKPOINTS = 4  # A later one does as well.
 MAX_FEEDS_PER_S = 300  # Each is a message, or about a second of audio.
 POLL_S = 15
 SILENT_INGRESS_MS = 500
@@ -37,6 +39,13 @@ class Remains:
     log: EventLog
     stats: dict[str, AudioStats]
 
+    @cached_property
+    def weight(self) -> int:
+        """In events of ordinary size."""
+        return sum(
+            1 + len(each.heard_text) // 1_000 if isinstance(each, Playback) else 1 for each in self.log
+        )
+
     @property
     def reason(self) -> str:
         (closed,) = self.log.after(self.log.cursor - 1)
@@ -57,7 +66,7 @@ class LiveSession(Driver):
         self._tasks: set[asyncio.Task[None]] = set()
         self._idle_s = idle_s
         self._read_cursor = 0
-        self._fed_at = self._next_feed_at = now_ms()
+        self._fed_at = self._stored_at = self._next_feed_at = now_ms()
         self._has_socket = self._is_probing = False
         self._changed = asyncio.Event()
         self._expiry = self._loop.call_later(idle_s, self.handle, End("abandoned"))
@@ -72,7 +81,7 @@ class LiveSession(Driver):
         if recovery is None:
             if self._opened.policy:
                 self._recorder.stored = self.machine.checkpoint
-                self._spawn(self._recorder.record(Store(self.machine.checkpoint), self.handle))
+                self._store(Store(self.machine.checkpoint))
             return
         self._recorder.stored, self._read_cursor = recovery.checkpoint, recovery.cursor
         self.log = EventLog(recovery.cursor)
@@ -103,6 +112,8 @@ class LiveSession(Driver):
         self._check_epoch(epoch)
         self._expire_in(self._idle_s)
         self._fed_at = now_ms()
+        if self._opened.policy and self._fed_at - self._stored_at > 1000 * self._idle_s:
+            self._store(Store(self.machine.checkpoint))  # Or the store would take the session for dead.
         for input in inputs:
             self.handle(input)
         return Receipt(self._ack, self.machine.batch_ms(slack_ms))
@@ -134,7 +145,7 @@ class LiveSession(Driver):
         self.log.extend(events)
         for output in outputs:
             if isinstance(output, Store):
-                self._spawn(self._recorder.record(output, self.handle))
+                self._store(output)
         for observe in self.observers:
             observe(at, input, events)
         if self.machine.closed:
@@ -166,6 +177,11 @@ class LiveSession(Driver):
             if fed_at == self._fed_at:
                 self.disconnect(epoch, lost_audio=True)
         self.handle(Tick())
+
+    def _store(self, store: Store) -> None:
+        if store.ending or self._recorder.waiting < MAX_BARE_CHECKPOINTS:
+            self._stored_at = now_ms()
+            self._spawn(self._recorder.record(store, self.handle))
 
     def _miss_reader(self, epoch: int) -> None:
         """Frees the seat of a quiet session whose ingress has died."""

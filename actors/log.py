@@ -19,9 +19,6 @@ class EventLog:
     def __iter__(self) -> Iterator[AnyEvent]:
         return iter(self._events)
 
-    def __len__(self) -> int:
-        return len(self._events)
-
     @property
     def cursor(self) -> int:
         return self._events[-1].cursor if self._events else self._base

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+import platformdirs
 import psutil
 
 from auricle.cluster.environment import CLIENT_ENVIRONMENT, HEAD_ENVIRONMENT, free_port
@@ -53,7 +54,9 @@ class Cluster:
             "--max-worker-port=0",
             *(f"{port}={free_port()}" for port in ports),
         ]
-        environment = os.environ | self.variables | HEAD_ENVIRONMENT | head
+        environment = (
+            os.environ | self.variables | HEAD_ENVIRONMENT | head | quiet_home(Path(self._folder.name))
+        )
         with Path(self._folder.name, "start.log").open("w+") as log:
             if subprocess.run(
                 [*command, *self._arguments], env=environment, stdout=log, stderr=log
@@ -125,6 +128,12 @@ class Cluster:
                 "gpu": {"resources": resources, "node_config": {}} | self._workers,
             },
         }
+
+
+def quiet_home(folder: Path) -> dict[str, str]:
+    """A head asks the clouds' metadata addresses where it runs, unless its home has this file."""
+    (folder / "ray_bootstrap_config.yaml").write_text("{}")
+    return {"HOME": str(folder), "XDG_CACHE_HOME": str(platformdirs.user_cache_path())}
 
 
 def kill(processes: list[psutil.Process]) -> None:

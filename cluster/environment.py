@@ -5,11 +5,8 @@ import socket
 from importlib.util import find_spec
 from pathlib import Path
 
-NO_TELEMETRY = {
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "ORT_DISABLE_TELEMETRY": "1",  # Or each process that loads onnxruntime reports to Microsoft.
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-}
+from ..speech import NO_TELEMETRY
+
 CLIENT_ENVIRONMENT = {  # These suit someone else's cluster too.
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # Or `uv run` ships the working directory to each worker.
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",

@@ -10,6 +10,7 @@ from .events import PlaybackState
 from .models import Model, explained
 
 DEFAULT_TRACK = "main"  # Any other name also labels the track's speaker.
+MAX_TRACKS = 8
 MAX_CURSOR = 2**53
 TrackName = Annotated[str, StringConstraints(pattern=r"^[\w.-]{1,40}$")]
 
@@ -20,7 +21,7 @@ class Open(Model):
     vad: dict[str, Any] = Field(default_factory=dict)
     """Changes to the contract's VAD profile. They make a derived profile, named by its content."""
     transcription: dict[str, Any] = Field(default_factory=dict)
-    tracks: tuple[TrackName, ...] = Field(default=(DEFAULT_TRACK,), min_length=1, max_length=8)
+    tracks: tuple[TrackName, ...] = Field(default=(DEFAULT_TRACK,), min_length=1, max_length=MAX_TRACKS)
     split_channels: bool = False
     """The two tracks are the left and right channel of one stream of frames, sent as track 0."""
     meter: bool = False

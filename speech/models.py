@@ -41,5 +41,5 @@ def explained(code: str, source: str = "", *, quote: bool = True) -> Iterator[No
 def read_toml(path: Path, code: str) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
+    except (OSError, RecursionError, ValueError) as error:
         raise AuricleError(code, f"{path} cannot be read as UTF-8 TOML: {error}") from None

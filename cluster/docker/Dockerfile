@@ -21,18 +21,22 @@ RUN uv pip install --target /opt/cuda nvidia-cublas-cu12==12.9.3.13
 
 FROM base AS cpu
 # KubeRay probes with wget, and starts Ray in a login shell, which resets PATH.
+# Without the bootstrap file, a head asks the clouds' metadata addresses where it runs.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends wget \
     && rm -rf /var/lib/apt/lists/* \
     && echo 'export PATH=/opt/auricle/bin:$PATH' > /etc/profile.d/auricle.sh \
     && useradd --create-home --uid 1000 auricle \
+    && echo '{}' > /home/auricle/ray_bootstrap_config.yaml \
     && install -d -o auricle -g auricle /data
 COPY --from=packages /opt/auricle /opt/auricle
 ENV PATH=/opt/auricle/bin:$PATH \
     AURICLE_CACHE_DIR=/data/cache \
     AURICLE_STATE_DIR=/data/state \
     HF_HOME=/data/hub \
-    RAY_USAGE_STATS_ENABLED=0
+    RAY_USAGE_STATS_ENABLED=0 \
+    ORT_DISABLE_TELEMETRY=1 \
+    HF_HUB_DISABLE_TELEMETRY=1
 # Those of cluster/environment.py. Under `serve deploy`, Ray's processes can get them only from here.
 ENV PYTHONWARNINGS=ignore::DeprecationWarning \
     RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD=0 \

@@ -7,6 +7,7 @@ from ..contract import Contract, Frame
 REORDER_WAIT_MS = 300
 MAX_HELD_MS = 3_000
 MAX_HELD_FRAMES = 500
+MAX_HELD_BYTES = 4 << 20
 # A smaller step in the capture time of consecutive frames is a jittery clock, not a pause.
 MIN_PAUSE_MS = 250
 
@@ -62,7 +63,8 @@ class Sequencer:
 
     def _held_too_much(self) -> bool:
         held_ms = sum(frame.duration_ms for frame in self._held.values())
-        return held_ms > MAX_HELD_MS or len(self._held) > MAX_HELD_FRAMES
+        held_bytes = sum(len(frame.payload) for frame in self._held.values())
+        return held_ms > MAX_HELD_MS or len(self._held) > MAX_HELD_FRAMES or held_bytes > MAX_HELD_BYTES
 
     def _restarts_numbering(self, frame: Frame) -> bool:
         """A new connection may count from the origin again: an old number on new audio is no duplicate."""

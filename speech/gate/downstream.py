@@ -45,5 +45,5 @@ class Downstream:
         self.unstored.pop(outcome.decision.idempotency_key, None)
         if isinstance(outcome, Stored):
             return outcome.decision
-        message = f"The decision on {outcome.decision.item_id} could not be stored, so it is not committed."
+        message = f"The decision on {outcome.decision.item_id} could not be stored in time."
         return Error(code="store_unavailable", message=message)

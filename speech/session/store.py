@@ -73,16 +73,22 @@ class SessionStore:
                 raise AuricleError("unknown_session", "The session has expired.")
             recoveries = found.recoveries + 1
             db.execute(_sessions.update().where(row), {"recoveries": recoveries, "saved_at_ms": now_ms})
-            bodies = sql.select(_ending.body).where(_ending.session_id == session_id).order_by(_ending.number)
-            endings = [_ENDING.validate_json(body) for body in db.scalars(bodies)]
-            seen = sum(ending.cursor <= cursor for ending in endings)
+            endings = db.execute(
+                _endings.select().where(_ending.session_id == session_id).order_by(_ending.number)
+            ).all()
+            seen = sum(each.cursor <= cursor for each in endings)
             missed: list[TerminalEvent | Decision] = []
-            for index, ending in enumerate(endings):
-                missed += [ending] if ending.cursor > cursor else []
-                if isinstance(ending, Final) and (
-                    ending.cursor > cursor or index >= seen - RECHECKED_ENDINGS
-                ):
-                    missed += decisions_of(db, ending.idempotency_key)
+            for index, each in enumerate(endings):
+                if not (is_missed := each.cursor > cursor) and index < seen - RECHECKED_ENDINGS:
+                    continue
+                ending = _ENDING.validate_json(each.body)
+                if (
+                    is_missed
+                ):  # It gets a new cursor, after `session.recovered`, by which the next claim goes.
+                    missed.append(ending)
+                    renumbered = _endings.update().where(_ending.number == each.number)
+                    db.execute(renumbered, {"cursor": cursor + 1 + len(missed)})
+                missed += decisions_of(db, ending.idempotency_key) if isinstance(ending, Final) else []
         ticket = Ticket.model_validate_json(found.ticket).model_copy(update={"recoveries": recoveries})
         return ticket, Recover(Checkpoint.model_validate_json(found.checkpoint), cursor, tuple(missed))
 

@@ -53,6 +53,7 @@ class TurnDetector:
         self._wait_ms: int | None = None  # Replaces the profile's silence wait in the present pause.
         self._floor = 0  # Audio before this belongs to an earlier turn.
         self._hinted_until = 0
+        self._in_gap = False
 
     @property
     def is_open(self) -> bool:
@@ -109,7 +110,8 @@ class TurnDetector:
             size = min(remaining, self._rate_hz)
             signals += self.push(np.zeros(size, np.float32))
             remaining -= size
-        self._origin += remaining
+            self._in_gap = True  # At a tiny threshold zeros are speech, and this would never end.
+        self._origin, self._in_gap = self._origin + remaining, False
         self._onset = self._onset if self.is_open else None
         return signals
 
@@ -141,7 +143,7 @@ class TurnDetector:
         under_way = self._onset is not None and not self._pause
         lenient = under_way or position <= self._hinted_until
         speech = score >= (self._release_threshold if lenient else profile.threshold)
-        speech &= position - self._window >= self._floor
+        speech &= position - self._window >= self._floor and not self._in_gap
         signals = []
         if speech:
             self._speech_end = position

@@ -16,6 +16,7 @@ from auricle.cluster.batch.parcel import Parcel
 from auricle.cluster.environment import embedded_environment, free_port
 from auricle.speech.errors import AuricleError
 from auricle.speech.settings import Settings
+from benchmarks.cluster import quiet_home
 from benchmarks.corpus import units
 from benchmarks.server import AURICLE
 from tests.driver import said
@@ -36,7 +37,9 @@ def cluster():
         options += " --include-dashboard=false --node-ip-address=127.0.0.1 --dashboard-agent-listen-port=0"
         options += " --min-worker-port=0 --max-worker-port=0"
         command = [Path(AURICLE).with_name("ray"), "start", "--head", "--block", *options.split()]
-        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as head:
+        with subprocess.Popen(
+            command, env=environment | quiet_home(Path(folder)), stdout=subprocess.PIPE, text=True
+        ) as head:
             assert any("--block" in line for line in head.stdout)
             yield f"127.0.0.1:{port}", environment
             for process in [*psutil.Process(head.pid).children(recursive=True), head]:

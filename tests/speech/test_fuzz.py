@@ -148,6 +148,13 @@ def test_no_input_stops_a_session_its_checkpoints_its_bundle_or_the_metrics(open
     assert len(list(inputs_of(part))) == len(part.journal)
 
 
+def test_a_gap_of_years_costs_little_even_at_a_threshold_that_takes_silence_for_speech():
+    driver = Driver(vad={"threshold": 1e-9})
+    *frames, last = driver.frames("yes")
+    driver.give(Frames([*frames, replace(last, capture_ts_ms=2**45)]))
+    assert len(driver.jobs) < 10
+
+
 def test_a_stream_that_proves_beyond_use_while_it_closes_still_closes():
     driver = Driver(vad={"mode": "manual"}).speak("yes")
     torn = [replace(frame, payload=b"x") for frame in driver.frames(1)[: MAX_BAD_FRAMES_IN_A_ROW + 1]]
@@ -173,6 +180,7 @@ def test_a_journal_knows_its_size_so_that_no_part_outgrows_what_can_be_read(kind
         key_file(team=("a-secret-of-enough-length", ["ingest"])).encode() + b"expires = 9999-12-31T23:59:59Z"
     )
 )
+@example(b"key = " + b"[" * 5_000)
 def test_a_damaged_key_file_is_read_or_refused_without_its_secret(tmp_path, content):
     (path := tmp_path / "keys.toml").write_bytes(content)
     try:

@@ -52,7 +52,7 @@ def speech_evidence(voice: float, opening: Opening, language_probability: float)
 
 
 def is_suspect(text: str, request: Request) -> bool:
-    """Whether `text` is a phrase from subtitles or a cry, or only repeats what the model was prompted with."""
+    """Whether `text` is a phrase from subtitles or a cry, or only repeats the model's prompt."""
     said = spelling_of(text)
     if _STOCK_PHRASES.fullmatch(said) or said in spelling_of(request.prompt + CHINESE_STYLE):
         return True

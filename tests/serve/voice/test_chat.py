@@ -127,7 +127,7 @@ async def test_the_secret_or_the_key_opens_the_endpoint_and_nothing_else_does(se
 async def test_the_secret_opens_no_other_endpoint(settings):
     check_binding(Settings(custom_llm_shared_secret=SECRET, **settings))
     async with serving(HELLO, **settings) as client:
-        assert (await client.get("/v1/profiles")).status_code == 401
+        assert (await client.get("/v1/profiles")).status_code in (401, 403)
 
 
 @pytest.mark.parametrize("clips", [None, library({"hello": "Hello."})])

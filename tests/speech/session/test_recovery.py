@@ -67,14 +67,15 @@ class Call:
             self.cursor = event.cursor
             self.events += [event] if self.repeats.is_new(event) else []
 
-    def crash(self, *, resends=True):
+    def crash(self, *, resends=True, hears=True):
         self.ticket, recovery = self.sessions.claim(SESSION_ID, self.cursor, 0)
         self.driver = Driver(Stopwatch(), policy=POLICY, **self.fields)
         self.driver.give(recovery)
         missing = self.retained.take_missing(self.driver.session.ack())
         self.store()
-        self.hear()
-        self.send(missing if resends else [])
+        if hears:
+            self.hear()
+        self.send(missing if resends else [], hears=hears)
 
     def of(self, kind):
         return [event for event in self.events if isinstance(event, kind)]
@@ -102,6 +103,17 @@ def test_each_utterance_is_committed_once_wherever_the_process_dies(tmp_path_fac
         for now, was in zip(told, whole, strict=True):
             assert abs(now.start_ms - was.start_ms) < 100 and abs(now.end_ms - was.end_ms) < 100
     assert call.events[-1].type == "session.closed" and not call.of(e.AudioGap | e.Error)
+
+
+def test_a_final_is_not_lost_if_the_process_dies_again_while_it_is_being_sent_again(tmp_path):
+    call = Call(f"sqlite:///{tmp_path}/log", transcription={"partials": False, "early": False})
+    call.send(call.driver.frames(*("yes", 1) * 6))
+    call.send(call.driver.frames("weather", 1), hears=False)
+    call.crash(hears=False)
+    del call.driver.events[6:]  # The client gets only some of the decisions that come before it.
+    call.hear()
+    call.crash()
+    assert len(call.of(e.Final)) == len(call.of(e.Committed)) == 7
 
 
 def test_settings_and_messages_take_effect_once_across_a_recovery(store_url):
