@@ -8,7 +8,7 @@ from ..speech.jobs import JobClass
 
 MEMORY_S = 6
 COMFORTABLE = 0.6  # Beyond it partials slow down, and more replicas are wanted.
-MAX_SLOWDOWN = 2.7  # The default interval is then 1.6 s.
+MAX_SLOWDOWN = 2.5  # The default interval is then 1.5 s.
 SATURATED = 0.95  # If even the slowest partials would pass it, they stop.
 FULL = 0.75  # With finals alone taking this much, no more sessions are admitted.
 

@@ -1,6 +1,7 @@
 """Decides which job an engine's workers do next. Serve's router has no priorities, so this does."""
 
 import asyncio
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ HANDICAP_MS: dict[JobClass, float] = {
 BACKGROUND = ("batch", "shadow")
 LIVE_MEMORY_S = 30
 BATCH_TURN_S = 5  # However busy live callers keep the workers, a batch job starts this often.
+ENGINE_NICENESS = 5  # Audio and results are passed on in a millisecond, and should not wait behind a decode.
 RECHECK_S = 0.5
 
 
@@ -42,7 +44,7 @@ class Scheduler:
     def __init__(self, engine: Engine, workers: int) -> None:
         self._engine = engine
         self._workers = workers
-        self._threads = ThreadPoolExecutor(workers, "engine")
+        self._threads = ThreadPoolExecutor(workers, "engine", os.nice, (ENGINE_NICENESS,))
         self._waiting: list[_Entry] = []
         self._running: list[_Entry] = []
         self._meter = LoadMeter(workers)

@@ -15,10 +15,14 @@ class StablePrefix:
         self._stable: list[str] = []
         self._tail: list[str] = []
 
-    def update(self, transcript: str) -> tuple[str, str]:
-        """The caption for a new transcript of the utterance, and its stable start."""
+    def update(self, transcript: str, *, hasty: bool = False) -> tuple[str, str]:
+        """The caption for a new transcript of the utterance, and its stable start.
+
+        If transcripts are too far apart to wait for another, `hasty` believes all but the last word.
+        """
         tail = _after(self._stable, _UNIT.findall(transcript))
         agreed = 0
+        self._tail = tail if hasty else self._tail
         # The last word may have been cut off, and its punctuation is a guess.
         for old, new in zip(self._tail, tail[:-1], strict=False):
             if _bare(old) != _bare(new):

@@ -56,6 +56,8 @@ class Items:
                 yield from self._clear()
             case events.Partial() if item := self._item_of(event):
                 item.texts[event.item_id] = event.stable_text
+            case events.Early() if item := self._item_of(event):  # Speech may go on, so its last mark waits.
+                item.texts[event.item_id] = event.text.rstrip(".?!。？！…")
             case events.Terminal() if item := self._item_of(event):
                 _settle(item, event)
         yield from self._advance()

@@ -44,6 +44,8 @@ class Capabilities:
     """Whether `Request.expect` has an effect."""
     alignment: bool = False
     """Whether it can time `Request.known_text`."""
+    excerpts: bool = False
+    """Whether a partial may have only the end of its utterance. It needs `word_timestamps`."""
     turn_model: bool = False
     """Whether `Request.judge_turn` has an effect."""
     model: str = ""

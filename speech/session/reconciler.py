@@ -1,5 +1,6 @@
 """Turns one track's turn signals and transcription results into captions and ordered terminal events."""
 
+import math
 from collections import deque
 from itertools import count
 from typing import Any
@@ -12,6 +13,7 @@ from ..events import Early, EarlyWithdrawn, EndReason, Partial, SpeechStarted, S
 from ..jobs import Cancel, Job, JobClass, Result
 from ..turns.detector import Signal, Turn
 from .context import Context
+from .excerpt import Excerpt
 from .outcome import terminal_event
 from .segment import Ending, Segment
 from .states import Cause, State
@@ -20,6 +22,8 @@ from .timeline import Timeline
 MAX_ATTEMPTS = 3
 PARTIAL_EXPIRES_MS = 2_000
 FIRST_PARTIAL_RETRY_MS = 200
+SLOWED = 1.3  # From this slowdown on, captions give up some accuracy to come in time.
+SLOWED_LEAD_MS = 160
 LOSS_MARGIN_MS = 200  # Speech this close to a loss was probably cut by it.
 
 
@@ -123,6 +127,10 @@ class Reconciler:
     def open_segment(self) -> Segment | None:
         return self.segments[-1] if self.segments and self.segments[-1].is_open else None
 
+    @property
+    def _is_slowed(self) -> bool:
+        return self._context.slowdown > SLOWED
+
     def _next_item_id(self) -> str:
         self.next_item += 1
         return f"{self._track}-{self.next_item - 1}"
@@ -136,30 +144,42 @@ class Reconciler:
         self.segments.append(segment)
         self._context.emit(SpeechStarted(**self._item(segment), start_ms=turn.start_ms))
 
-    def _request_partial_if_due(self, segment: Segment) -> None:
-        profile, turn = segment.profiles.transcription, segment.turn
+    def partial_due_ms(self, segment: Segment) -> float:
+        """The audio time at which the open segment wants its next partial."""
+        profile, turn, slowdown = segment.profiles.transcription, segment.turn, self._context.slowdown
         if not profile.partials or self.hurried:
-            return
-        slowdown = self._context.slowdown
+            return math.inf
         if not segment.partial_end_ms:
-            due_ms = turn.speech_start_ms + profile.first_partial_ms * slowdown
-        elif segment.partial_job:  # One at a time, unless it was lost.
-            due_ms = segment.partial_end_ms + 2 * PARTIAL_EXPIRES_MS + profile.partial_interval_ms
-        elif not segment.draft and turn.end_ms - turn.speech_start_ms < 2 * profile.partial_interval_ms:
-            due_ms = segment.partial_end_ms + FIRST_PARTIAL_RETRY_MS * slowdown
-        else:
-            due_ms = segment.partial_end_ms + profile.partial_interval_ms * slowdown
-        if turn.end_ms >= due_ms:
+            return turn.speech_start_ms + profile.first_partial_ms * slowdown
+        has_shown = segment.shown[1] if self._is_slowed else segment.draft
+        if not has_shown and turn.end_ms - turn.speech_start_ms < 2 * profile.partial_interval_ms:
+            return segment.partial_end_ms + FIRST_PARTIAL_RETRY_MS * slowdown
+        return segment.partial_end_ms + profile.partial_interval_ms * slowdown
+
+    def _request_partial_if_due(self, segment: Segment) -> None:
+        patience_ms = (
+            2 * PARTIAL_EXPIRES_MS if segment.partial_job else 0
+        )  # One at a time, unless it was lost.
+        if segment.turn.end_ms >= self.partial_due_ms(segment) + patience_ms:
             if segment.partial_job:
                 self._context.emit(Cancel(segment.partial_job.id))
-            segment.partial_job, segment.partial_end_ms = self._submit(segment, "partial"), turn.end_ms
+            if not (self._is_slowed and segment.engine.excerpts):
+                segment.excerpt = None
+            elif segment.excerpt is None:
+                turn = segment.turn
+                segment.excerpt = Excerpt(max(turn.speech_start_ms - SLOWED_LEAD_MS, turn.start_ms))
+            segment.partial_job, segment.partial_end_ms = (
+                self._submit(segment, "partial"),
+                segment.turn.end_ms,
+            )
 
     def _show_partial(self, segment: Segment, transcript: Transcript) -> None:
         if not transcript.text:
             return
         segment.apply(Cause.PARTIAL)
-        segment.draft = transcript.text
-        text, stable_text = shown = segment.captions.update(transcript.text)
+        segment.draft = segment.excerpt.whole_text(transcript) if segment.excerpt else transcript.text
+        segment.excerpt = segment.excerpt and segment.excerpt.after(transcript)
+        text, stable_text = shown = segment.captions.update(segment.draft, hasty=self._is_slowed)
         if shown != segment.shown:
             segment.shown = shown
             caption = self._caption(segment, text, transcript, segment.partial_end_ms)
@@ -183,6 +203,8 @@ class Reconciler:
             segment.result = result
             if transcript.text:
                 caption = self._caption(segment, transcript.text, transcript, segment.turn.end_ms)
+                if self._is_slowed:  # It does for a partial.
+                    segment.partial_end_ms = segment.turn.end_ms
                 self._context.emit(Early(**caption))
 
     def _withdraw_early(self, segment: Segment) -> None:
@@ -246,8 +268,11 @@ class Reconciler:
 
     def _submit(self, segment: Segment, job_class: JobClass) -> Job:
         profile, partial = segment.profiles.transcription, job_class == "partial"
+        turn, excerpt = segment.turn, segment.excerpt if partial else None
+        skipped_ms = excerpt.start_ms - turn.start_ms if excerpt else 0
+        wants_words = excerpt is not None or (profile.word_timestamps and not partial)
         request = Request(
-            audio=level(segment.turn.audio),
+            audio=level(turn.audio[skipped_ms * segment.engine.sample_rate_hz // 1000 :]),
             utterance_id=f"{self._context.session_id}:{segment.item_id}",
             partial=partial,
             languages=segment.profiles.languages(segment.engine),
@@ -255,11 +280,11 @@ class Reconciler:
             prompt=profile.prompt,
             hotwords=profile.hotwords,
             beam_size=None if partial else profile.beam_size,
-            word_timestamps=profile.word_timestamps and segment.engine.word_timestamps and not partial,
+            word_timestamps=wants_words and segment.engine.word_timestamps,
             chinese_script=profile.chinese_script,
-            draft=segment.draft,
+            draft=segment.draft.removeprefix(excerpt.before if excerpt else "").strip(),
             expect=segment.expect,
-            voice_probability=segment.turn.voice_probability,
+            voice_probability=turn.voice_probability,
             judge_turn=job_class == "early" and segment.profiles.vad.judges_audio,
         )
         job_id = f"{request.utterance_id}:{next(self._job_numbers)}"

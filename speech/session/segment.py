@@ -8,6 +8,7 @@ from ..jobs import Job, Result
 from ..profiles import Profiles
 from ..stability import StablePrefix
 from ..turns.detector import Turn
+from .excerpt import Excerpt
 from .states import TRANSITIONS, Cause, State
 
 VAD_LAG_MS = 100
@@ -36,6 +37,8 @@ class Segment:
     partial_job: Job | None = None
     partial_end_ms: int = 0
     """Where the audio of the latest partial, shown or on its way, ends."""
+    excerpt: Excerpt | None = None
+    """Where partials begin, if not at the turn's start. It changes only between them."""
     captions: StablePrefix = field(default_factory=StablePrefix)
     shown: tuple[str, str] = ("", "")
     draft: str = ""

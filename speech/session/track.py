@@ -27,6 +27,7 @@ from ..events import (
 from ..jobs import Result
 from ..turns.completeness import silence_wait_ms
 from ..turns.detector import Signal, TurnDetector
+from ..turns.silero import WINDOW_MS
 from .checkpoint import Mark
 from .context import Context
 from .reconciler import Reconciler
@@ -81,14 +82,17 @@ class Track:
         return round(self._timeline.clock_offset_ms, 1) if self._timeline.frame_ms else None
 
     def batch_ms(self, slack_ms: float) -> float:
-        """How much audio may be gathered. `slack_ms` may delay anything but the end of a turn."""
+        """How much audio may be gathered. `slack_ms` may delay the start of a turn or of a pause."""
         usual_ms, segment, detector = BATCH_MS + slack_ms, self.reconciler.open_segment, self.detector
         if segment is None:
             return usual_ms
         if segment.final_job and segment.profiles.vad.eagerness:  # Its result may shorten the wait.
             usual_ms /= 2
-        elif segment.partial_end_ms or not segment.profiles.transcription.partials:
+        else:
             usual_ms = IN_TURN_BATCH_MS + slack_ms
+        until_partial_ms = self.reconciler.partial_due_ms(segment) - detector.received_ms + WINDOW_MS
+        if until_partial_ms > WINDOW_MS and detector.until_pause_ms < math.inf:
+            usual_ms = min(usual_ms, until_partial_ms)
         return min(usual_ms, detector.until_pause_ms + slack_ms, detector.until_end_ms)
 
     def mark_after(self, ending: Terminal) -> None:

@@ -41,6 +41,7 @@ class WhisperEngine:
             word_timestamps=True,
             expectations=True,
             alignment=True,
+            excerpts=True,
             model=model,
             model_sha256=model_sha256,
         )
