@@ -16,6 +16,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, suppress_he
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The library's tests need a core, and the others mostly wait on one server, so they run side by side."""
+    for item in items:
+        is_library = item.nodeid.startswith(("tests/speech/", "tests/benchmarks/", "tests/cli/test_evaluate"))
+        item.add_marker(pytest.mark.xdist_group("library" if is_library else "server"))
+
+
 @pytest.fixture(scope="session")
 def base_engine():
     return Settings(model=MODEL, device="cpu", workers=1).load_engine()

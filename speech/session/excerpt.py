@@ -19,7 +19,7 @@ class Excerpt:
 
     def after(self, transcript: Transcript) -> "Excerpt":
         """The next one, given what was heard in this one."""
-        words = transcript.words or ()
+        words = list(transcript.words or ())
         if len(words) <= REHEARD_WORDS:
             return self
         settled, first = words[:-REHEARD_WORDS], words[-REHEARD_WORDS]

@@ -22,6 +22,7 @@ from .timeline import Timeline
 MAX_ATTEMPTS = 3
 PARTIAL_EXPIRES_MS = 2_000
 FIRST_PARTIAL_RETRY_MS = 200
+MAX_FIRST_SLOWDOWN = 2  # The first caption is the cheapest, and the one that is most waited for.
 SLOWED = 1.3  # From this slowdown on, captions give up some accuracy to come in time.
 SLOWED_LEAD_MS = 160
 LOSS_MARGIN_MS = 200  # Speech this close to a loss was probably cut by it.
@@ -150,10 +151,10 @@ class Reconciler:
         if not profile.partials or self.hurried:
             return math.inf
         if not segment.partial_end_ms:
-            return turn.speech_start_ms + profile.first_partial_ms * slowdown
+            return turn.speech_start_ms + profile.first_partial_ms * min(slowdown, MAX_FIRST_SLOWDOWN)
         has_shown = segment.shown[1] if self._is_slowed else segment.draft
         if not has_shown and turn.end_ms - turn.speech_start_ms < 2 * profile.partial_interval_ms:
-            return segment.partial_end_ms + FIRST_PARTIAL_RETRY_MS * slowdown
+            return segment.partial_end_ms + FIRST_PARTIAL_RETRY_MS * min(slowdown, MAX_FIRST_SLOWDOWN)
         return segment.partial_end_ms + profile.partial_interval_ms * slowdown
 
     def _request_partial_if_due(self, segment: Segment) -> None:

@@ -54,7 +54,7 @@ def exported():
 
 def test_the_images_set_the_variables_that_serve_needs():
     variables = dict(re.findall(r"\b((?:RAY_|PYTHON)\w+)=(\S+)", DOCKERFILE))
-    assert variables == SERVE_ENVIRONMENT | HAPROXY_ENVIRONMENT | {"RAY_USAGE_STATS_ENABLED": "0"}
+    assert variables == SERVE_ENVIRONMENT | HAPROXY_ENVIRONMENT
 
 
 def test_the_build_context_has_every_package():
