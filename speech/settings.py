@@ -16,6 +16,7 @@ from .logs import Level
 from .models import explained, read_toml
 from .profiles import Library
 
+GPU_WORKERS = 16  # Their calls go through the model together, so this is the largest batch.
 MAX_DEFAULT_WORKERS = 8  # Beyond this, the threads of one process queue for the interpreter lock.
 
 
@@ -163,6 +164,8 @@ class Settings(BaseSettings):
 
     @property
     def worker_count(self) -> int:
+        if self.replica_gpus and self.device != "cpu":
+            return self.workers or GPU_WORKERS
         return self.workers or min(max(self.cores // (self.threads or 1), 1), MAX_DEFAULT_WORKERS)
 
     def with_model(self, name: str | None) -> "Settings":

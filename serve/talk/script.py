@@ -39,5 +39,5 @@ def _heard_part(line: _Line, ms: float) -> str:
     end = 0
     for word in line.words:
         if word.end_ms <= ms:
-            end = max(line.text.find(word.text, end), end) + len(word.text)
+            end = word.end_in(line.text, end)
     return line.text[:end]

@@ -101,6 +101,10 @@ class Word:
     end_ms: int
     confidence: float | None = None
 
+    def end_in(self, text: str, after: int) -> int:
+        """Where it ends in the text that it is part of, given where the word before it does."""
+        return max(text.find(self.text, after), after) + len(self.text)
+
 
 @dataclass(frozen=True)
 class Transcript:

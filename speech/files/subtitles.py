@@ -39,7 +39,7 @@ def cues(final: Final) -> Iterator[Cue]:
         return
     first, text_start, text_end = words[0], 0, 0
     for word, following in pairwise(words):
-        text_end = max(text.find(word.text, text_end), text_end) + len(word.text)
+        text_end = word.end_in(text, text_end)
         shown = text[text_start:text_end].strip()
         fill = max(
             _columns(f"{shown} {following.text}") / MAX_CUE_COLUMNS,

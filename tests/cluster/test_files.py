@@ -53,7 +53,7 @@ def exported():
 
 
 def test_the_images_set_the_variables_that_serve_needs():
-    variables = dict(re.findall(r"\b((?:RAY_|PYTHON)\w+)=(\S+)", DOCKERFILE))
+    variables = dict(re.findall(r"\b((?:RAY_|PYTHON|ORT_|HF_HUB_)\w+)=(\S+)", DOCKERFILE))
     assert variables == SERVE_ENVIRONMENT | HAPROXY_ENVIRONMENT
 
 

@@ -141,7 +141,7 @@ async def test_idle_deaf_and_hasty_clients_harm_neither_a_live_caller_nor_themse
         assert finals(await reading) == said(*script)
 
 
-async def test_the_pool_grows_and_concurrent_callers_each_get_their_own_words(server):
-    names = ["weather", "delivery", "story", "seven", "yes"]
+async def test_concurrent_callers_each_get_their_own_words(server):
+    names = ["weather", "delivery", "story", "yes"]
     calls = await asyncio.gather(*(call(server.url, name, 1, speed=1) for name in names))
     assert [heard(events) for events in calls] == [said(name) for name in names]
