@@ -17,6 +17,7 @@ from .session import Report
 
 LOAD_MEMORY_MS = 5_000
 SETTLED_MS = 10_000  # By then a session's work shows in the load.
+GONE_MS = 3_000  # Without audio, over one report's time.
 MIN_SETTLED = 4
 
 
@@ -24,6 +25,7 @@ MIN_SETTLED = 4
 class _Watched:
     ticket: Ticket
     since: float = field(default_factory=now_ms)
+    heard_at: float = field(default_factory=now_ms)
     window: Window = field(default_factory=Window)
     arm: Arm | None = None
 
@@ -59,14 +61,17 @@ class Monitor:
                 if watched := self._sessions.get(session_id):
                     watched.window.add(tally.counts, now_ms())
                     watched.arm = arm
+                    watched.heard_at = now_ms() if tally.counts["audio_ms"] else watched.heard_at
 
     def forget_actor(self, actor: ActorHandle) -> None:
         self._jobs.pop(actor, None)
 
     def is_overloaded(self, opening: int) -> bool:
-        """Callers who have only just come are taken to bring as much work as the others."""
-        settled = sum(now_ms() - each.since > SETTLED_MS for each in self._sessions.values())
-        growth = (len(self._sessions) + opening + 1) / settled if settled >= MIN_SETTLED else 1
+        """Callers who have just come are taken to bring as much work as the others, and those gone none."""
+        now, sessions = now_ms(), self._sessions.values()
+        in_load = sum(now - each.since > SETTLED_MS >= now - each.heard_at for each in sessions)
+        to_come = sum(now - each.since <= SETTLED_MS or now - each.heard_at < GONE_MS for each in sessions)
+        growth = (to_come + opening + 1) / in_load if in_load >= MIN_SETTLED else 1
         return bool(self._sessions) and any(load * growth > FULL for load, _ in self._recent_loads().values())
 
     def witnesses(self, using: Collection[str] | None = None) -> Iterator[Witness]:

@@ -150,11 +150,13 @@ class Reconciler:
         profile, turn, slowdown = segment.profiles.transcription, segment.turn, self._context.slowdown
         if not profile.partials or self.hurried:
             return math.inf
+        first_slowdown = min(slowdown, MAX_FIRST_SLOWDOWN)
         if not segment.partial_end_ms:
-            return turn.speech_start_ms + profile.first_partial_ms * min(slowdown, MAX_FIRST_SLOWDOWN)
+            return turn.speech_start_ms + profile.first_partial_ms * first_slowdown
         has_shown = segment.shown[1] if self._is_slowed else segment.draft
-        if not has_shown and turn.end_ms - turn.speech_start_ms < 2 * profile.partial_interval_ms:
-            return segment.partial_end_ms + FIRST_PARTIAL_RETRY_MS * min(slowdown, MAX_FIRST_SLOWDOWN)
+        is_young = turn.end_ms - turn.speech_start_ms < 2 * profile.partial_interval_ms * first_slowdown
+        if not has_shown and is_young:
+            return segment.partial_end_ms + FIRST_PARTIAL_RETRY_MS * first_slowdown
         return segment.partial_end_ms + profile.partial_interval_ms * slowdown
 
     def _request_partial_if_due(self, segment: Segment) -> None:

@@ -1,7 +1,7 @@
 from collections import Counter
 from types import SimpleNamespace
 
-from auricle.actors.monitor import SETTLED_MS, Monitor
+from auricle.actors.monitor import GONE_MS, SETTLED_MS, Monitor
 from auricle.actors.rollout import RolloutControl
 from auricle.actors.session import Report
 from auricle.actors.setup import Setup
@@ -69,3 +69,6 @@ def test_callers_who_have_only_just_come_count_against_admission():
         each.since -= SETTLED_MS + 1
     monitor.take_report("actor", Report(loads=[(None, 0.5, 1)]))
     assert [monitor.is_overloaded(opening) for opening in (0, 3, 5)] == [False, False, True]
+    for each in monitor._sessions.values():  # They hang up, and their sessions wait to be resumed.
+        each.heard_at -= GONE_MS
+    assert not monitor.is_overloaded(opening=10)
