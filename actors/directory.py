@@ -26,7 +26,7 @@ from ..speech.settings import Settings
 from .calls import ActorHandle, in_background, unwrap
 from .live import Remains, interrupted
 from .monitor import Monitor
-from .pool import WarmPool
+from .pool import WarmPool, spreading
 from .rollout import RolloutControl
 from .session import SessionActor
 from .setup import Setup
@@ -63,8 +63,7 @@ class SessionDirectory:
         engines = {name: await each.capabilities.remote() for name, each in transcribers.items()}
         self._settings, self._commits = settings, commits
         self._setup = setup = Setup(settings, library, policy, commits, transcribers, engines)
-        actor_class = ray.remote(SessionActor).options(num_cpus=0, scheduling_strategy="SPREAD")
-        self._pool = WarmPool(settings, lambda: actor_class.remote(setup), self._hear_reports)
+        self._pool = WarmPool(settings, spreading(ray.remote(SessionActor), setup), self._hear_reports)
         self._monitor = Monitor()
         self._rollout = RolloutControl(setup, self._monitor, self._place_all)
         self._hosted: dict[str, _Hosted] = {}
@@ -257,10 +256,8 @@ class SessionDirectory:
     async def _hear_reports(self, actor: ActorHandle) -> None:
         try:
             while True:
-                report = await actor.report.remote()
-                asyncio.get_running_loop().call_soon(
-                    self._monitor.take_report, actor, report
-                )  # It may fail alone.
+                report = await actor.report.remote()  # If taking it fails, the next is still heard.
+                asyncio.get_running_loop().call_soon(self._monitor.take_report, actor, report)
         finally:
             self._monitor.forget_actor(actor)
 

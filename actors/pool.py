@@ -2,11 +2,15 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import ray
 from ray.exceptions import RayError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from ..speech.logs import log
 from ..speech.settings import Settings
@@ -14,6 +18,21 @@ from .calls import ActorHandle, in_background
 
 MIN_ACTORS = 2  # So that one's sessions have somewhere to go at once if it dies.
 RETRY_S = 1
+
+
+def spreading(actor_class: Any, *arguments: object) -> Callable[[], ActorHandle]:
+    """Starts each actor on the node that has the fewest. Ray's own SPREAD may put two on one."""
+    placed: WeakKeyDictionary[ActorHandle, str] = WeakKeyDictionary()
+
+    def start() -> ActorHandle:
+        counts = Counter(placed.values())
+        node = min((each["NodeID"] for each in ray.nodes() if each["Alive"]), key=counts.__getitem__)
+        strategy = NodeAffinitySchedulingStrategy(node, soft=True)
+        actor = actor_class.options(num_cpus=0, scheduling_strategy=strategy).remote(*arguments)
+        placed[actor] = node
+        return actor
+
+    return start
 
 
 class WarmPool:
