@@ -35,6 +35,7 @@ CALL_WAIT_S = 30
 MAX_REMAINING_EVENTS = 100_000
 CHORES_S = 2
 RETRY_AFTER_S = 5
+MAX_RETRIED_FAULTS = 2  # Audio that trips a bug in a session trips it again when it is resent.
 
 
 @dataclass(frozen=True)
@@ -222,6 +223,8 @@ class SessionDirectory:
                 if "File" in line
             ]
             _log("error", "session.interrupted", ticket, cause=type(error).__name__, where=where[-3:])
+            if not isinstance(error, RayActorError) and ticket.recoveries >= MAX_RETRIED_FAULTS:
+                in_background(unwrap(self._commits.forget_session.remote(ticket)))
         del self._hosted[session_id]
         self._monitor.remove(session_id)
         hosted.ended.set()

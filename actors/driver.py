@@ -20,13 +20,13 @@ class Driver:
     def __init__(self, machine: Session, transcribe: Transcribe) -> None:
         self.machine = machine
         self.jobs: dict[str, tuple[Job, asyncio.Task[None]]] = {}
+        self.stopped = asyncio.Event()
         self._transcribe = transcribe
         self._loop = asyncio.get_running_loop()
         self._tick: asyncio.TimerHandle | None = None
-        self._stopped = False
 
     def handle(self, input: Input) -> None:
-        if self._stopped:
+        if self.stopped.is_set():
             return
         now = now_ms()
         try:
@@ -49,7 +49,7 @@ class Driver:
         self._on_outputs(now, input, outputs)
 
     def stop(self) -> None:
-        self._stopped = True
+        self.stopped.set()
         if self._tick:
             self._tick.cancel()
         while self.jobs:

@@ -1,8 +1,8 @@
 """One session in its actor, with what watches it: the tally, the bundle and the shadow."""
 
 import asyncio
-import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -17,6 +17,7 @@ from ..speech.rollout.tally import Tallier, Tally
 from ..speech.session import Input, Recover, Session
 from ..speech.session.start import Start
 from ..speech.session.ticket import Ticket
+from ..speech.shares import is_in_share
 from .archivist import Archivist
 from .calls import unwrap
 from .driver import Transcribe
@@ -67,9 +68,8 @@ class HostedSession:
         self._archivist = None
         if settings.record:
             share = 1 if settings.keep_audio else settings.keep_audio_share
-            keeps = (
-                _is_sampled(ticket, share) if (consent := ticket.request.audio_consent) is None else consent
-            )
+            consent = ticket.request.audio_consent
+            keeps = is_in_share(ticket.session_id, share) if consent is None else consent
             journal = Journal(start, machine, ticket.trace_id, keep_audio=keeps)
             bundle = Archive(settings.record).new_bundle(
                 journal.received_at.date(), ticket.session_id, ticket.recoveries
@@ -100,11 +100,10 @@ class HostedSession:
     async def wind_up(self) -> None:
         if self._archivist:
             await self._archivist.finish()
-        for _ in range(10 * SHADOW_GRACE_S):
-            if self.shadow and self.shadow.is_running:
-                await asyncio.sleep(0.1)
-        if self.shadow:
-            self.shadow.stop()
+        if shadow := self.shadow:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(shadow.stopped.wait(), SHADOW_GRACE_S)
+            shadow.stop()
 
     def _cast_shadow(self, steering: Steering) -> None:
         try:
@@ -129,10 +128,6 @@ def _arm(role: str, machine: Session) -> Arm:
     """Without a session's own changes, which would make an arm of each."""
     profiles = machine.profiles
     return Arm(role, *(profile.name.partition("+")[0] for profile in (profiles.vad, profiles.transcription)))
-
-
-def _is_sampled(ticket: Ticket, share: float) -> bool:
-    return int.from_bytes(hashlib.sha256(ticket.session_id.encode()).digest()[:6]) < share * 2**48
 
 
 def _alarm(tallier: Tallier, trace_id: str, cause: str) -> None:

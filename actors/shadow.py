@@ -24,7 +24,7 @@ class Shadow(Driver):
 
     @property
     def is_running(self) -> bool:
-        return not self._stopped
+        return not self.stopped.is_set()
 
     def observe(self, _at: float, input: Input, events: list[AnyEvent]) -> None:
         for event in events:

@@ -9,6 +9,7 @@ import json
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from faster_whisper import WhisperModel
@@ -16,10 +17,12 @@ from faster_whisper.vad import VadOptions, get_speech_timestamps
 
 from auricle.speech.audio.codecs import decode_samples
 from auricle.speech.contract import Frame
+from auricle.speech.engines import Engine
 from auricle.speech.engines.whisper.models import ct2_folder, full_name
 from auricle.speech.evaluation.acoustics import resampled
 from auricle.speech.evaluation.conditions import Conditions, Script, plan
 from auricle.speech.evaluation.manifest import read_manifests
+from auricle.speech.evaluation.recording import Recording
 from auricle.speech.evaluation.scene import build_scene
 from auricle.speech.evaluation.trial import Setup, Trial
 from auricle.speech.evaluation.turns import gather_turns
@@ -28,6 +31,7 @@ from auricle.speech.profiles import Library
 from auricle.speech.settings import Settings
 
 from .corpus import RATE, error_rate
+from .profiles import steady_noises
 
 PEER_VAD = VadOptions(min_silence_duration_ms=1_000, max_speech_duration_s=30)
 
@@ -70,40 +74,45 @@ class Peer:
         return WhisperModel(str(folder), "cpu", compute_type="int8", cpu_threads=1)
 
 
-def tests(corpus: Path, clips: int) -> Iterator[tuple[str, str | None, Conditions, list[Script]]]:
+def tests(corpus: Path, folder: Path) -> Iterator[tuple[str, str | None, Conditions, list[Recording]]]:
     mandarin, english = (read_manifests([corpus / name]) for name in ("mandarin", "librispeech"))
-    call, meeting = Conditions(codec="mulaw"), Conditions(join=10)
-    yield "Mandarin through μ-law", "zh", call, plan(spread(mandarin[::2], clips), call)
-    spliced = spread(mandarin[1::2], clips // 2) + spread(english, clips // 2)
-    yield "Chinese and English, spliced", None, meeting, plan(spliced, meeting)
+    noisy = Conditions(codec="mulaw", noise=steady_noises(corpus, folder), snr_db=25)
+    yield "Mandarin through μ-law", "zh", Conditions(codec="mulaw"), mandarin
+    yield "The same, with noise 25 dB below", "zh", noisy, mandarin
+    yield "Chinese and English, spliced", None, Conditions(join=10), mandarin[1::2] + english[1::3]
 
 
-def spread(recordings: list, count: int) -> list:
-    return recordings[:: max(len(recordings) // count, 1)][:count]
+def compare(
+    scripts: list[Script], conditions: Conditions, language: str | None, peer: Peer, engine: Engine
+) -> list[float]:
+    """The peer's error rate, and ours."""
+    changes = {"partials": False, "early": False} | ({"languages": [language]} if language else {})
+    setup = Setup(Library.shipped(), changes=changes)
+    trial, said, theirs, ours = Trial(setup, conditions, setup.tail_ms), [], [], []
+    for script in scripts:
+        scene = build_scene(script, conditions, trial.tail_ms)
+        wire = send(scene, conditions, script.name)
+        said.append(" ".join(passage.said.text for passage in scene.truth.passages))
+        theirs.append(peer.hear(wire, language))
+        ours.append(" ".join(turn.text for turn in gather_turns(trial.play(wire, engine))))
+    return [error_rate(said, heard, language) for heard in (theirs, ours)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--model", default="small")
-    parser.add_argument("--clips", type=int, default=40)
+    parser.add_argument("--every", type=int, default=1, help="use only one clip in so many")
     parser.add_argument("--peer-memory", type=Path, help="a file that keeps the peer's transcripts")
     args = parser.parse_args()
     settings = Settings(model=args.model, workers=1, threads=1)
     engine, peer = settings.load_engine(), Peer(settings, args.peer_memory)
     print("| Audio | Clips | faster-whisper | Auricle |\n|---|---|---|---|")
-    for name, language, conditions, scripts in tests(args.corpus, args.clips):
-        changes = {"partials": False, "early": False} | ({"languages": [language]} if language else {})
-        setup = Setup(Library.shipped(), changes=changes)
-        trial, said, theirs, ours = Trial(setup, conditions, setup.tail_ms), [], [], []
-        for script in scripts:
-            scene = build_scene(script, conditions, trial.tail_ms)
-            wire = send(scene, conditions, script.name)
-            said.append(" ".join(passage.said.text for passage in scene.truth.passages))
-            theirs.append(peer.hear(wire, language))
-            ours.append(" ".join(turn.text for turn in gather_turns(trial.play(wire, engine))))
-        cells = " | ".join(f"{error_rate(said, heard, language):.1f} %" for heard in (theirs, ours))
-        print(f"| {name} | {sum(len(script.recordings) for script in scripts)} | {cells} |", flush=True)
+    with TemporaryDirectory() as folder:
+        for name, language, conditions, recordings in tests(args.corpus, Path(folder)):
+            chosen = recordings[:: args.every]
+            rates = compare(plan(chosen, conditions), conditions, language, peer, engine)
+            print(f"| {name} | {len(chosen)} | {rates[0]:.1f} % | {rates[1]:.1f} % |", flush=True)
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ def settings(corpus: Path, folder: Path) -> Iterator[tuple[tuple[str, ...], list
     near = unseen("librispeech", "accented_en", "mandarin", "commands")
     calls = unseen("telephone", "digits", "accented_en", "mandarin", "commands")
     yield ("near-field", "safe"), near, Conditions(noise=noise, snr_db=35)
-    yield ("telephone", "near-field"), calls, Conditions(noise=noise, snr_db=25, codec="mulaw")
+    yield ("telephone", "telephone-v1"), calls, Conditions(noise=noise, snr_db=25, codec="mulaw")
     yield (
         ("far-field", "near-field"),
         read,

@@ -57,6 +57,7 @@ def tune(
     from ..speech.evaluation.manifest import read_manifests
     from ..speech.evaluation.setups import load_setup
     from ..speech.profiles import transcription_changes
+    from ..speech.profiles.library import pinned_names
     from ..speech.settings import Settings
     from .evaluation_output import Output
 
@@ -71,6 +72,7 @@ def tune(
         conditions,
         setup,
         name=name,
+        used_names=pinned_names("vad", settings.ledger),
         held_out_share=held_out,
         allowed_delay_ms=allow_delay_ms,
         rehearse=partial(

@@ -46,7 +46,7 @@ def for_cluster(settings: Settings) -> Settings:
 
 def build_app(settings: Settings) -> serve.Application:
     library = settings.load_profiles()
-    policy = Policy.load(settings.policy, settings.state_dir / "profiles")
+    policy = Policy.load(settings.policy, settings.ledger)
     Keyring(settings)  # A bad key file is refused here, with its cause.
     transcribers = {name: _transcriber(name, settings) for name in (None, *settings.models)}
     log = _deployment(CommitLog, ON_HEAD).bind(settings)

@@ -192,8 +192,13 @@ class Settings(BaseSettings):
 
         return WithSmartTurn(engine, SmartTurn(fetch(self.smart_turn), threads))
 
+    @property
+    def ledger(self) -> Path:
+        """Where the content of each profile and policy is kept under its name."""
+        return self.state_dir / "profiles"
+
     def load_profiles(self) -> Library:
-        library = Library.load(self.profiles_dir, self.state_dir / "profiles")
+        library = Library.load(self.profiles_dir, self.ledger)
         library.default_vad, library.default_transcription = self.vad_profile, self.transcription_profile
         library.pair(None, None, 16_000)  # An unknown default is refused now, not at the first call.
         return library

@@ -1,6 +1,7 @@
 """Which words of a changing caption can be relied on."""
 
 import re
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 _HAN = "\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f"
@@ -36,6 +37,17 @@ class StablePrefix:
 def bare_units(text: str) -> list[str]:
     """Its words and Chinese characters, without case or punctuation."""
     return [bare for unit in _UNIT.findall(text) if (bare := _bare(unit))]
+
+
+def in_common(one: Sequence[str], other: Sequence[str]) -> int:
+    matches = SequenceMatcher(None, one, other, autojunk=False).get_matching_blocks()
+    return sum(match.size for match in matches)
+
+
+def rewritten(caption: str, final: str) -> tuple[int, int]:
+    """How many of a caption's letters the final does not have, and how many it has in all."""
+    shown, said = ("".join(bare_units(text)) for text in (caption, final))
+    return len(shown) - in_common(shown, said), len(shown)
 
 
 def continuation(start: str, transcript: str) -> str:

@@ -79,7 +79,7 @@ def _judge(differences: Sequence[Difference], allowed_delay_ms: float) -> tuple[
     if cured and (harmed or slower):
         return "trade-off", f"It is better in {_list(cured)}, but worse in {_list(harmed + slower)}."
     if cured:
-        return "better", f"It is better in {_list(cured + faster)}, and not shown to be worse in anything."
+        return "better", f"It is better in {_list(cured + faster)}, and not shown to be slower or to do harm."
     if faster and slower:
         return "trade-off", f"It is better in {_list(faster)}, but worse in {_list(slower)}."
     if slower:

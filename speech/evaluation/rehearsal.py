@@ -35,7 +35,7 @@ class Rehearsal:
 
     def _turns(self, profile: VadProfile) -> Iterator[Turn]:
         audio = np.outer(10 ** (self.levels_dbfs / 20), np.resize([1, -1], WINDOW_MS)).ravel()
-        detector = _Detector(profile, _KnownScores(self.probabilities))
+        detector = TurnDetector(profile, RATE_HZ, NO_MODEL.max_audio_ms, _KnownScores(self.probabilities))
         wait_ms, opened_at = -(-profile.silence_ms // WINDOW_MS) * WINDOW_MS, 0
         for signal in detector.push(audio.astype(np.float32)) + detector.close("close"):
             turn = signal.turn
@@ -73,11 +73,5 @@ class _KnownScores(Silero):
     def __init__(self, probabilities: np.ndarray) -> None:
         self._ahead = iter(probabilities.tolist())
 
-    def score(self, windows: Audio) -> list[float]:
+    def score(self, windows: Audio, restore_bass: bool = False) -> list[float]:
         return list(islice(self._ahead, len(windows)))
-
-
-class _Detector(TurnDetector):
-    def __init__(self, profile: VadProfile, scores: Silero) -> None:
-        super().__init__(profile, RATE_HZ, NO_MODEL.max_audio_ms)
-        self._silero = scores

@@ -16,6 +16,7 @@ CHOICES: dict[str, Sequence[float]] = {
     "threshold": (0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
     "hysteresis": (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.45),
     "min_speech_ms": (32, 64, 96, 128, 160, 224, 320),
+    "lead_in_ms": (0, 500, 1_000, 1_500),
     "prefix_padding_ms": (200, 300, 400, 500, 600, 800, 1_000),
     "pause_ms": (128, 192, 256, 320, 416, 608),
     "silence_ms": (*range(192, 832, 64), 896, 1_024, 1_248, 1_504, 2_016, LONGEST_SILENCE_MS),
@@ -23,6 +24,7 @@ CHOICES: dict[str, Sequence[float]] = {
 # Settings that make up for one another have to move together.
 MOVES = (
     ("silence_ms",),
+    ("lead_in_ms",),
     ("prefix_padding_ms",),
     ("pause_ms",),
     ("threshold", "hysteresis"),
@@ -38,10 +40,8 @@ POINTS_PER_PERCENT = {
     "false_turn_rate": 0.25,  # The recognizer drops most of these.
 }
 POINTS_PER_SECOND = {"end_of_utterance_wait_ms": 20, "speech_start_detection_ms": 20}
-POINTS_PER_SECOND_OF = {
-    "prefix_padding_ms": 2,
-    "pause_ms": 8,
-}  # More to decode, and a later early transcript.
+# More to decode, and a later early transcript.
+POINTS_PER_SECOND_OF = {"prefix_padding_ms": 2, "lead_in_ms": 0.2, "pause_ms": 8}
 SETBACK_FACTOR = 10  # Falling behind the starting profile in anything costs this much more.
 DELAY_MARGIN_MS = 20  # A delay at the very limit would be over it on half of all held-out parts.
 MIN_GAIN = 0.3  # A smaller one only fits the chance in these recordings.

@@ -2,12 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 from itertools import pairwise
 
 from ..events import Final, SpeechStarted
 from ..session.simulation import Timed
-from ..stability import bare_units
+from ..stability import bare_units, in_common, rewritten
 from .metrics import Sheet
 from .turns import Turn
 
@@ -37,11 +36,10 @@ def score_captions(sheet: Sheet, turns: Sequence[Turn]) -> None:
     """Case and punctuation are left out: a caption that only gains a comma does not flicker."""
     for turn in turns:
         sheet.check("lost_turn_rate", turn.outcome == "lost", turn.span)
-        final = _letters(turn.text)
-        for partial in map(_letters, turn.partials):
-            sheet.count("partial_rewrite_rate", len(partial) - _in_common(partial, final), len(partial))
+        for partial in turn.partials:
+            sheet.count("partial_rewrite_rate", *rewritten(partial, turn.text))
         if turn.captions:
-            shown = [*(_letters(text) for _, text in turn.captions), final]
+            shown = [*(_letters(text) for _, text in turn.captions), _letters(turn.text)]
             sheet.count("caption_flicker", sum(not new.startswith(old) for old, new in pairwise(shown)))
 
 
@@ -51,15 +49,9 @@ def score_repeats(sheet: Sheet, turns: Sequence[Turn]) -> None:
     for turn, following in zip(finals, [*finals[1:], None], strict=False):
         said, again = bare_units(turn.text), 0
         if following and following.span[0] - turn.span[1] <= REPEAT_WITHIN_MS:
-            again = _in_common(said, bare_units(following.text)[: len(said) + 2])
+            again = in_common(said, bare_units(following.text)[: len(said) + 2])
         sheet.check("caller_repeat_rate", again >= 2 and again > len(said) / 2, turn.span)
 
 
 def _letters(text: str) -> str:
     return "".join(bare_units(text))
-
-
-def _in_common(one: Sequence[str], other: Sequence[str]) -> int:
-    return sum(
-        block.size for block in SequenceMatcher(None, one, other, autojunk=False).get_matching_blocks()
-    )

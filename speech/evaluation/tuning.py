@@ -35,15 +35,18 @@ def tune(
     setup: Setup,
     *,
     name: str | None,
+    used_names: Iterable[str],
     held_out_share: float,
     allowed_delay_ms: float,
     rehearse: Callable[[Rehearse, Sequence[Script]], Iterable[tuple[Script, Rehearsal | AuricleError]]],
     check: Runner,
 ) -> Tuned:
+    """`used_names` are those of profiles that have run here, even if their files are gone."""
+    names = [*used_names, *_names(setup.library)]
     if any(vad.eagerness for vad in setup.vads):
         raise AuricleError("unsupported", "Tune a profile without eagerness: the search hears no words.")
     for vad in setup.vads:
-        _next_version(setup.library, vad, name)  # A bad name should not wait for the search.
+        _next_version(names, vad, name)  # A bad name should not wait for the search.
     seen, unseen = (plan(part, conditions) for part in hold_out(recordings, held_out_share, conditions))
     trial = Trial(setup, conditions, max(setup.tail_ms, SETTLE_MS + LONGEST_SILENCE_MS))
     rehearsals, problems = [], []
@@ -61,7 +64,7 @@ def tune(
     changes = search(start, rehearsals, allowed_delay_ms)
     sources = ", ".join(dict.fromkeys(recording.source for recording in recordings))
     description = f"{start.name}, tuned on {sources}: {conditions.describe()}."
-    profile = _next_version(setup.library, start, name, description=description, **changes)
+    profile = _next_version(names, start, name, description=description, **changes)
     library = Library([*setup.library, profile])
     sides = [(replace(setup, library=library, vad=each.name), check) for each in (start, profile)]
     report = evaluate(unseen, conditions, sides, allowed_delay_ms) if changes else None
@@ -102,16 +105,20 @@ def write_profile(profile: VadProfile, folder: Path) -> Path:
     return path
 
 
-def _next_version(library: Library, start: VadProfile, name: str | None, **fields: Any) -> VadProfile:
+def _next_version(names: list[str], start: VadProfile, name: str | None, **fields: Any) -> VadProfile:
     """A shipped profile's later versions are Auricle's to name, so its offspring start a family."""
     family = name or start.name.rpartition("-v")[0]
-    if _versions(Library.shipped(), family):
+    if _versions(_names(Library.shipped()), family):
         family += "-tuned"
-    fields["name"] = f"{family}-v{max(_versions(library, family), default=0) + 1}"
+    fields["name"] = f"{family}-v{max(_versions(names, family), default=0) + 1}"
     with explained("bad_profile", "--name"):
         return VadProfile.model_validate(start.model_dump() | fields)
 
 
-def _versions(library: Library, family: str) -> list[int]:
-    names = (profile.name.rpartition("-v") for profile in library if isinstance(profile, VadProfile))
-    return [int(version) for stem, _, version in names if stem == family]
+def _names(library: Library) -> list[str]:
+    return [profile.name for profile in library if isinstance(profile, VadProfile)]
+
+
+def _versions(names: list[str], family: str) -> list[int]:
+    parts = (name.rpartition("-v") for name in names)
+    return [int(version) for stem, _, version in parts if stem == family]

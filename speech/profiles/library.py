@@ -78,7 +78,7 @@ class Library:
 
     def pair(self, vad: str | None, transcription: str | None, sample_rate_hz: int) -> Profiles:
         """The profiles with these names, or else the defaults for audio at this rate."""
-        vad = vad or self.default_vad or ("telephone-v1" if sample_rate_hz == 8_000 else "near-field-v1")
+        vad = vad or self.default_vad or ("telephone" if sample_rate_hz == 8_000 else "near-field")
         transcription = transcription or self.default_transcription or "balanced-v1"
         return Profiles(self.find(VadProfile, vad), self.find(TranscriptionProfile, transcription))
 
@@ -90,7 +90,9 @@ class Library:
         """For commands. A profile in a file is not pinned, so it can be edited between runs."""
         if not is_file(name_or_file):
             return self.find(kind, name_or_file)
-        if not isinstance(profile := read_profile(Path(name_or_file)), kind):
+        if not isinstance(
+            profile := read_profile(Path(name_or_file), kind.model_fields["kind"].default), kind
+        ):
             raise AuricleError("bad_profile", f"{name_or_file} is not a {kind.LABEL}.")
         return profile
 
@@ -109,9 +111,10 @@ def _read_folder(folder: Path) -> Iterator[AnyProfile]:
         yield read_profile(path)
 
 
-def read_profile(path: Path) -> AnyProfile:
+def read_profile(path: Path, kind: str | None = None) -> AnyProfile:
+    """The file may leave its kind out if that is given."""
     with explained("bad_profile", str(path)):
-        profile = _PROFILE.validate_python(read_toml(path, "bad_profile"))
+        profile = _PROFILE.validate_python({"kind": kind} | read_toml(path, "bad_profile"))
     if "+" in profile.name:
         raise AuricleError("bad_profile", f"{path}: a name with + belongs to a derived profile.")
     return profile
@@ -133,6 +136,10 @@ def pin(profile: Profile, ledger: Path) -> None:
         raise _changed(profile, f"{earlier} holds what it was")
     ledger.mkdir(parents=True, exist_ok=True)
     entry.write_text(json.dumps(profile.model_dump(mode="json"), indent=2), encoding="utf-8")
+
+
+def pinned_names(kind: str, ledger: Path) -> list[str]:
+    return [entry.name.split(".")[2] for entry in ledger.glob(f"v1.{kind}.*.json")]
 
 
 def _changed(profile: Profile, evidence: str) -> AuricleError:

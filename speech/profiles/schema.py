@@ -60,6 +60,10 @@ class VadProfile(Profile):
     threshold: float = Field(default=0.5, gt=0, le=1)
     hysteresis: float = Field(default=0.25, ge=0, lt=1)
     """Speech that has started lasts until its probability falls this far below the threshold."""
+    restore_bass: bool = False
+    """The VAD, and only the VAD, hears again what a telephone line cuts off below 300 Hz."""
+    lead_in_ms: int = Field(default=0, ge=0, le=2_000)
+    """How far the start of a turn may be traced back through faint signs of speech."""
     prefix_padding_ms: int = Field(default=400, ge=0, le=5_000)
     min_speech_ms: int = Field(default=64, ge=0, le=2_000)
     pause_ms: int = Field(default=192, ge=0, le=2_000)

@@ -1,6 +1,5 @@
 """Which profiles are in force, and the operator's actions on them."""
 
-import hashlib
 from typing import Literal, NamedTuple, Self
 
 from pydantic import Field
@@ -8,6 +7,7 @@ from pydantic import Field
 from ..errors import AuricleError
 from ..models import Model
 from ..profiles.choice import Pair, Steering
+from ..shares import is_in_share
 
 Action = Literal["shadow", "canary", "promote", "rollback", "safe", "normal"]
 REMEMBERED_PROMOTIONS = 10
@@ -50,11 +50,9 @@ class Rollout(Model):
         return self.model_copy(update=self._changes(change, who))
 
     def is_chosen(self, caller: str) -> bool:
-        """The same for one caller and candidate, and raising the share only adds callers."""
-        if self.trial is None:
-            return False
-        digest = hashlib.sha256(f"{self.trial.candidate.names}:{caller}".encode()).digest()
-        return int.from_bytes(digest[:8]) / 2**64 < self.trial.share
+        """The same for one caller and candidate."""
+        trial = self.trial
+        return trial is not None and is_in_share(f"{trial.candidate.names}:{caller}", trial.share)
 
     def steering(self, *, on_trial: bool) -> Steering:
         defaults = self.trial.candidate.over(self.stable) if self.trial and on_trial else self.stable

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 
 from ..events import (
     AnyEvent,
@@ -20,7 +19,7 @@ from ..events import (
     TimedOut,
     Timing,
 )
-from ..stability import bare_units
+from ..stability import rewritten
 
 DOUBTFUL = 0.3
 
@@ -89,12 +88,9 @@ class Tallier:
             self._tally.timings.append(event.timing)
             self.count("timestamp_regressions", event.start_ms < self._final_end_ms.get(event.track, 0))
             self._final_end_ms[event.track] = event.end_ms
-            shown, said = bare_units(caption), bare_units(event.text)
-            kept = SequenceMatcher(None, shown, said, autojunk=False).get_matching_blocks()
-            self.count("caption_characters", size := len("".join(shown)))
-            self.count(
-                "caption_characters_rewritten", size - sum(len("".join(shown[a : a + n])) for a, _, n in kept)
-            )
+            changed, shown = rewritten(caption, event.text)
+            self.count("caption_characters", shown)
+            self.count("caption_characters_rewritten", changed)
 
 
 def _audio_counts(stats: AudioStats) -> Counter[str]:

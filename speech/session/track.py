@@ -266,7 +266,9 @@ class Track:
             self.reconciler.on_signal(signal)
         eagerness, segment = self._context.profiles.vad.eagerness, self.reconciler.open_segment
         if eagerness and segment and (segment.final_job or segment.transcript):
-            wait_ms = silence_wait_ms(eagerness, segment.transcript, segment.expect)
+            wait_ms = silence_wait_ms(
+                eagerness, segment.transcript, segment.expect, segment.turn.longest_pause_ms
+            )
             for signal in self.detector.wait_for(wait_ms):
                 self.reconciler.on_signal(signal)
 

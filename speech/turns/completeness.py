@@ -23,14 +23,20 @@ class Waits(NamedTuple):
 
 WAITS: dict[Eagerness, Waits] = {
     "high": Waits(0.4, 192, 500, 800, 1_500, 2_000),
-    "medium": Waits(0.5, 256, 800, 1_500, 2_000, 4_000),
+    "medium": Waits(0.55, 256, 800, 1_500, 2_000, 4_000),
     "low": Waits(0.7, 512, 1_200, 2_500, 4_000, 8_000),
 }
-DOUBTFUL = 0.25
+DOUBTFUL = 0.35
 """The completeness under which the wait grows no more: only the words can make it longer."""
+SELDOM_LAST_SHARE = 0.6
+HALTING_PAUSE_MS = 256
+HALTING_DOUBT = 0.15
+"""Taken off the completeness after such a pause in the same turn: who has halted once may do so again."""
 
 
-def silence_wait_ms(eagerness: Eagerness, early: Transcript | None, expect: Expectation | None) -> int:
+def silence_wait_ms(
+    eagerness: Eagerness, early: Transcript | None, expect: Expectation | None, longest_pause_ms: int = 0
+) -> int:
     """`early` is None while it is on its way."""
     waits = WAITS[eagerness]
     if early is None:
@@ -48,6 +54,7 @@ def silence_wait_ms(eagerness: Eagerness, early: Transcript | None, expect: Expe
         return waits.doubtful_ms if (early.completeness or 0) >= waits.sure else waits.unfinished_ms
     if wants_digits and completeness < waits.sure:  # They may be misheard digits.
         return waits.dictation_ms
+    completeness -= HALTING_DOUBT * (longest_pause_ms >= HALTING_PAUSE_MS)
     graded = np.interp(completeness, (DOUBTFUL, waits.sure), (waits.doubtful_ms, waits.complete_ms))
     is_an_answer = not early.text or (wording.is_one_word and not wording.seldom_ends_here)
     return min(round(graded), waits.one_word_ms) if is_an_answer else round(graded)
@@ -63,4 +70,4 @@ def _is_expected(text: str, expect: Expectation | None) -> bool:
 def _completeness(early: Transcript, wording: Wording) -> float:
     if early.completeness is None:
         return 0 if wording.trails_off or wording.seldom_ends_here else 1
-    return early.completeness / (2 if wording.seldom_ends_here else 1)
+    return early.completeness * (SELDOM_LAST_SHARE if wording.seldom_ends_here else 1)

@@ -10,9 +10,10 @@ import numpy as np
 from ..engines import Audio
 from ..events import EndReason
 from ..profiles import VadProfile
-from .silero import WINDOW_MS, Silero
+from .silero import QUIET_PROBABILITY, WINDOW_MS, Silero
 
 HINT_LASTS_MS = 1_000
+LEAD_IN_GAP_WINDOWS = 10  # A faint first word has dips this long.
 CUT_SMOOTHING_WINDOWS = 5  # Longer than the closure of a stop consonant, shorter than a breath.
 
 
@@ -26,6 +27,8 @@ class Turn:
     speech_start_ms: int
     speech_end_ms: int
     voice_probability: float
+    longest_pause_ms: int = 0
+    """Of those after which the speech went on."""
 
 
 @dataclass(frozen=True)
@@ -35,20 +38,22 @@ class Signal:
 
 
 class TurnDetector:
-    def __init__(self, profile: VadProfile, rate_hz: int, max_audio_ms: int) -> None:
+    def __init__(
+        self, profile: VadProfile, rate_hz: int, max_audio_ms: int, silero: Silero | None = None
+    ) -> None:
         self.on_scored: Callable[[int, Audio, list[float]], None] | None = None
         """Is given the start time, the windows and the speech probabilities of each new stretch."""
         self._rate_hz = rate_hz
         self._max_audio_ms = max_audio_ms
         self._window = self._samples(WINDOW_MS)
         self._profile = profile
-        self._silero = Silero(profile.weights, profile.weights_sha256)
+        self._silero = silero or Silero(profile.weights, profile.weights_sha256)
         self._audio = np.zeros(0, np.float32)  # Replaced and never written to, so turns may share it.
         self._origin = 0
         self._scores: list[float] = []  # One for each whole window of the audio.
         self._onset: int | None = None  # Of speech that may yet prove too short.
         self._start: int | None = None  # Of the open turn, padding included.
-        self._speech_end = 0
+        self._speech_end = self._longest_pause = 0
         self._pause: Turn | None = None  # The turn as it stood when the present pause began.
         self._wait_ms: int | None = None  # Replaces the profile's silence wait in the present pause.
         self._floor = 0  # Audio before this belongs to an earlier turn.
@@ -91,7 +96,7 @@ class TurnDetector:
         unscored = self._audio[len(self._scores) * self._window :]
         windows = unscored[: len(unscored) - len(unscored) % self._window].reshape(-1, self._window)
         signals: list[Signal] = []
-        scores = self._silero.score(windows) if len(windows) else []
+        scores = self._silero.score(windows, self._profile.restore_bass) if len(windows) else []
         if self.on_scored and scores:
             self.on_scored(self._ms(self._scored), windows, scores)
         for score in scores:
@@ -146,6 +151,8 @@ class TurnDetector:
         speech &= position - self._window >= self._floor and not self._in_gap
         signals = []
         if speech:
+            quiet = position - self._window - self._speech_end
+            self._longest_pause = max(self._longest_pause, quiet) if self.is_open else 0
             self._speech_end = position
             if self._onset is None:
                 self._onset = position - self._window
@@ -169,9 +176,20 @@ class TurnDetector:
 
     def _open(self) -> Signal:
         assert self._onset is not None
+        self._onset = self._traced_back(self._onset)
         padded = self._onset - self._samples(self._profile.prefix_padding_ms)
         self._start = max(padded, self._floor, self._origin)
         return Signal("started", self._turn(self._scored))
+
+    def _traced_back(self, onset: int) -> int:
+        """Silero may take a second to be sure of a soft voice, and padding for that would cost every turn."""
+        earliest = max(onset - self._samples(self._profile.lead_in_ms), self._floor, self._origin)
+        for position in range(onset - self._window, earliest - 1, -self._window):
+            if onset - position > (LEAD_IN_GAP_WINDOWS + 1) * self._window:
+                break
+            if self._scores[self._index(position)] >= QUIET_PROBABILITY:
+                onset = position
+        return onset
 
     def _end(self, reason: EndReason, turn: Turn) -> Signal:
         assert self._start is not None
@@ -202,6 +220,7 @@ class TurnDetector:
             self._audio[self._start - self._origin : end - self._origin],
             *map(self._ms, (self._start, end, self._onset, speech_end)),
             voice_probability=sum(voiced) / max(len(voiced), 1),
+            longest_pause_ms=self._ms(self._longest_pause),
         )
 
     def _until_silent_for(self, ms: int) -> int:
@@ -211,7 +230,7 @@ class TurnDetector:
         needed = self._start
         if needed is None:
             onset = self._scored if self._onset is None else self._onset
-            needed = onset - self._samples(self._profile.prefix_padding_ms)
+            needed = onset - self._samples(self._profile.lead_in_ms + self._profile.prefix_padding_ms)
         if (windows := self._index(needed)) > 0:
             del self._scores[:windows]
             self._audio = self._audio[windows * self._window :]

@@ -26,6 +26,12 @@ AUDIBLE_PEAK = 0.02
 MAX_LIFT = 10
 PEAK_DECAY = 0.99  # A window.
 
+# The model leans on a voice's fundamental: behind a line's filter it missed a fifth of single digits.
+# Rectifying makes that tone anew from its harmonics, and this filter keeps it, without the constant part.
+_TAPER = np.hamming(129)
+_LOW_PASS = _TAPER * np.sinc(np.arange(-64, 65) * 2 * 200 / 16_000)
+BASS_FILTER = 4 * (_LOW_PASS / _LOW_PASS.sum() - _TAPER / _TAPER.sum())
+
 # Found without importing either package: one loads CTranslate2, the other torch.
 WEIGHTS = {
     "faster-whisper": (
@@ -64,15 +70,16 @@ class Silero:
     def __init__(self, weights: str = "faster-whisper", sha256: str | None = None) -> None:
         self._model = load_model(weights, sha256)
         self._context = np.zeros((1, CONTEXT_SAMPLES), np.float32)
+        self._rectified = np.zeros(len(BASS_FILTER) - 1, np.float32)
         self._peak = 0.0
         self._stretch: list[float] = []
         self._forget()
 
-    def score(self, windows: Audio) -> list[float]:
+    def score(self, windows: Audio, restore_bass: bool = False) -> list[float]:
         """One probability for each row of `windows`, which may be at any sample rate."""
         if windows.shape[1] != WINDOW_SAMPLES:
             windows = soxr.resample(windows.T, windows.shape[1], WINDOW_SAMPLES).T
-        windows = self._lift(windows)
+        windows = self._lift(windows + self._bass(windows) if restore_bass else windows)
         contexts = np.concatenate([self._context, windows[:, -CONTEXT_SAMPLES:]])
         self._context = contexts[-1:]
         rows = np.hstack([contexts[:-1], windows])
@@ -80,6 +87,11 @@ class Silero:
         while len(scores) < len(rows):
             scores += self._run(rows[len(scores) :][: STRETCH_WINDOWS - len(self._stretch)])
         return scores
+
+    def _bass(self, windows: Audio) -> Audio:
+        rectified = np.concatenate([self._rectified, np.abs(windows).ravel()])
+        self._rectified = rectified[-len(self._rectified) :]
+        return np.convolve(rectified, BASS_FILTER, "valid").astype(np.float32).reshape(windows.shape)
 
     def _lift(self, windows: Audio) -> Audio:
         gains = []

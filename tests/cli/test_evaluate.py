@@ -85,6 +85,9 @@ def test_tuning_writes_a_new_version_each_time_and_the_server_can_load_it(auricl
     assert (
         Settings(profiles_dir="profiles").load_profiles().pair("slow-v2", None, 16_000).vad.silence_ms < 600
     )
+    for written in Path("profiles").iterdir():
+        written.unlink()
+    assert "vad.slow-v4.toml" in auricle("tune", too_few, *arguments, "--keep").stdout
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """The little that the Whisper engine needs from an inference library."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -14,6 +14,19 @@ CONTEXT_TOKENS = 448
 
 Detail = Literal["rough", "usual", "exact"]
 """How much of an encoding a backend may give up for speed."""
+
+Favour = Callable[[tuple[int, ...]], float]
+"""What a search adds to a text's log probability when it compares texts."""
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """How to decode. A backend may ignore `draft`, which only saves time, and `favour`."""
+
+    limit: int
+    beam_size: int
+    draft: tuple[int, ...] = ()
+    favour: Favour | None = None
 
 
 @dataclass(frozen=True)
@@ -60,8 +73,8 @@ class Encoded(Protocol):
 
     def opening(self, task: list[int]) -> Opening: ...
 
-    def decode(self, prompt: list[int], limit: int, beam_size: int, draft: Sequence[int] = ()) -> Decoding:
-        """At most `limit` tokens that follow `prompt`. A backend may use `draft` to get there sooner."""
+    def decode(self, prompt: list[int], wanted: Wanted) -> Decoding:
+        """The tokens that follow `prompt`."""
         ...
 
     def align(self, task: list[int], tokens: Sequence[int]) -> Alignment:

@@ -8,12 +8,13 @@ from ...entities.numerals import only_digits
 from ...errors import AuricleError
 from ..interface import Capabilities, Expectation, Request, Transcript
 from . import guards
-from .backend import CONTEXT_TOKENS, Backend, Decoding
+from .backend import CONTEXT_TOKENS, Backend, Decoding, Wanted
 from .ending import completeness
 from .expected import SecondHearing
 from .features import RATE_HZ, WINDOW_SAMPLES
 from .known_text import align_known_text
 from .language import EXPECTED, fit, is_one_short_word, likely_languages, written_in
+from .lexicon import real_words
 from .loops import without_loop
 from .prompts import build_prompt, echoes_style
 from .text import as_decoded, clean
@@ -205,11 +206,12 @@ class _Utterance:
         limit = min(self._most_tokens(language), CONTEXT_TOKENS - len(prompt))
         usual_beam_size = 1 if request.partial else FINAL_BEAM_SIZES.get(language, OTHER_FINAL_BEAM_SIZE)
         beam_size = request.beam_size or usual_beam_size
-        return self._encoded.decode(prompt, limit, beam_size, self._draft(language))
+        favour = real_words(self._vocabulary) if language == "zh" else None
+        return self._encoded.decode(prompt, Wanted(limit, beam_size, self._draft(language), favour))
 
-    def _draft(self, language: str) -> list[int]:
+    def _draft(self, language: str) -> tuple[int, ...]:
         tokens = self._vocabulary.encode(as_decoded(self._request.draft, language))
-        return tokens[: self._most_tokens(language) - 1]
+        return tuple(tokens[: self._most_tokens(language) - 1])
 
     def _most_tokens(self, language: str) -> int:
         rate = TOKENS_PER_SECOND.get(language, OTHER_TOKENS_PER_SECOND)

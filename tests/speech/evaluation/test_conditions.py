@@ -125,7 +125,9 @@ def test_a_bad_noise_stops_the_run_before_it_starts(tmp_path):
 def test_a_rehearsal_cuts_as_the_session_does(noise):
     """The meter rounds to hundredths, which changes nothing at a threshold halfway between two."""
     play, script = trial(noise=noise, codec="mulaw")
-    hasty = VadProfile(name="hasty-v1", silence_ms=300, prefix_padding_ms=0, threshold=0.895, hysteresis=0)
+    hasty = VadProfile(
+        name="hasty-v1", silence_ms=300, prefix_padding_ms=0, threshold=0.895, hysteresis=0, restore_bass=True
+    )
     real = replace(play, setup=Setup(Library([*LIBRARY, hasty]), hasty.name))(script, None).sheet
     Rehearse(play)(script, None).score(sheet := Sheet(), hasty)
     assert min(real.times["front_end_clipping_ms"]) > 0

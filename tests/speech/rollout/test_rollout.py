@@ -121,7 +121,7 @@ def test_a_sessions_faults_are_counted_and_in_time_forgotten():
     for event in driver.events:
         tallier.observe(event)
     counts = tallier.take(driver.session.stats).counts
-    assert (counts["caption_characters"], counts["caption_characters_rewritten"]) == (16, 7)
+    assert (counts["caption_characters"], counts["caption_characters_rewritten"]) == (16, 1)
     assert not tallier.take(driver.session.stats) and counts["audio_ms"] > 4_000
     window.add(counts, now=0)
     assert window.counts(WINDOW_MS) == Counter(turns=3, empty=1, timeouts=1)

@@ -22,12 +22,19 @@ def wait(text, completeness=None, expect=None, eagerness="medium"):
     return silence_wait_ms(eagerness, Transcript(text, completeness=completeness), expect)
 
 
+def test_a_caller_who_has_halted_in_this_turn_is_given_longer_unless_the_end_is_plain():
+    def after_halting(completeness):
+        return silence_wait_ms("medium", Transcript("I have none.", completeness=completeness), None, 400)
+
+    assert after_halting(0.6) > wait("I have none.", 0.6) == MEDIUM.complete_ms == after_halting(0.8)
+
+
 def caller(engine, **transcription):
     return Driver(engine, vad_profile="semantic", transcription={"partials": False} | transcription)
 
 
 def test_the_wait_grows_with_doubt_up_to_a_limit():
-    waits = [wait("Send me the report.", completeness) for completeness in (0.9, 0.5, 0.45, 0.3, 0.25, 0)]
+    waits = [wait("Send me the report.", completeness) for completeness in (0.9, 0.55, 0.5, 0.4, 0.35, 0)]
     assert MEDIUM.complete_ms == waits[0] == waits[1] < waits[2] < waits[3] < waits[4]
     assert waits[4] == waits[5] == MEDIUM.doubtful_ms
 
@@ -50,7 +57,7 @@ def test_words_that_end_no_sentence_get_the_longest_wait_unless_the_engine_is_su
 def test_words_that_may_end_a_sentence_only_add_doubt():
     assert wait("That is what I was looking for.", 0.95) < 2 * MEDIUM.complete_ms
     assert wait("I am looking for.", 0.5) == wait("我要那个。", 0.5) == MEDIUM.doubtful_ms
-    assert wait("What is it for?", 0.5) == wait("I need to breathe.", 0.5) == MEDIUM.complete_ms
+    assert wait("What is it for?", 0.6) == wait("I need to breathe.", 0.6) == MEDIUM.complete_ms
 
 
 def test_an_engine_without_a_probability_is_judged_by_its_text():

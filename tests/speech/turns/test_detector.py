@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 
 from auricle.speech.errors import AuricleError
+from auricle.speech.evaluation.acoustics import in_telephone_band, resampled
 from auricle.speech.profiles import VadProfile
 from auricle.speech.turns.detector import TurnDetector
 from tests.driver import LIBRARY
 from tests.recordings import corpus, scene, spoken
 
 NEAR_FIELD = LIBRARY.find(VadProfile, "near-field")
+TELEPHONE = LIBRARY.find(VadProfile, "telephone")
 
 
 def detect(audio, chunk=1_600, rate=16_000, profile=NEAR_FIELD, **changes):
@@ -44,12 +46,46 @@ def test_a_turn_has_its_padding_and_exactly_the_audio_it_says():
     assert np.array_equal(turn.audio, audio[16 * turn.start_ms : 16 * turn.end_ms])
 
 
-def test_turns_do_not_depend_on_how_the_audio_was_cut():
+@pytest.mark.parametrize("profile", [NEAR_FIELD, TELEPHONE], ids=lambda profile: profile.name)
+def test_turns_do_not_depend_on_how_the_audio_was_cut(profile):
     audio = scene(4, "weather", 0.7, "seven", 5, "no", 1)
     spans = [
-        [(s.kind, s.turn.start_ms, s.turn.end_ms) for s in detect(audio, size)] for size in (77, 1600, 10**6)
+        [(s.kind, s.turn.start_ms, s.turn.end_ms) for s in detect(audio, size, profile=profile)]
+        for size in (77, 1600, 10**6)
     ]
     assert spans[0] == spans[1] == spans[2]
+
+
+def test_a_faint_first_word_is_traced_back_to_but_not_across_a_silence():
+    class Scripted:
+        def score(self, windows, restore_bass):
+            return [next(scores) for _ in windows]
+
+    def start_ms(lead_in_ms):
+        profile = NEAR_FIELD.derive({"lead_in_ms": lead_in_ms, "prefix_padding_ms": 0})
+        detector = TurnDetector(profile, 16_000, 30_000, Scripted())
+        (started, *_) = (s for _ in script for s in detector.push(np.zeros(512, np.float32)))
+        return started.turn.start_ms
+
+    script = [0.2] * 5 + [0] * 15 + [0.2] * 5 + [0] * 8 + [0.3] * 7 + [0.9] * 5
+    for lead_in_ms, window in ((0, 40), (128, 36), (2_000, 20)):
+        scores = iter(script)
+        assert start_ms(lead_in_ms) == 32 * window
+
+
+def test_a_turn_knows_its_longest_pause_and_the_next_one_starts_afresh():
+    turns = [s.turn for s in detect(scene(1, "weather", 0.42, "yes", 1, "no", 1)) if s.kind == "silence"]
+    assert [turn.longest_pause_ms > 250 for turn in turns] == [True, False]
+
+
+def test_real_digits_are_heard_behind_a_telephone_lines_filter():
+    digits = [in_telephone_band(resampled(clip.audio(), 16_000, 8_000)) for clip in corpus("digits")[::3]]
+    calls = [np.pad(resampled(digit, 8_000, 16_000), 16_000) for digit in digits]
+
+    def heard(**changes):
+        return sum(bool(detect(call, profile=TELEPHONE, **changes)) for call in calls) / len(calls)
+
+    assert heard() >= 0.95 > 0.8 > heard(restore_bass=False)
 
 
 def test_a_sound_shorter_than_the_minimum_opens_no_turn():
@@ -82,5 +118,5 @@ def test_the_silero_vad_packages_weights_work_and_a_pin_is_checked():
 def test_real_single_digits_open_a_turn(quiet_s, gain):
     digits = [gain * clip.audio() for clip in corpus("digits")[::3]]
     audio = scene(*(part for digit in digits for part in (quiet_s, digit)), 1)
-    signals = detect(audio, 16_000, profile=LIBRARY.find(VadProfile, "telephone"))
+    signals = detect(audio, 16_000, profile=TELEPHONE)
     assert kinds(signals).count("silence") >= 0.95 * len(digits)

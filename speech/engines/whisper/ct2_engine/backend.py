@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ...interface import Audio, EngineOptions
-from ..backend import CONTEXT_TOKENS, Alignment, Decoding, Detail, Opening
+from ..backend import CONTEXT_TOKENS, Alignment, Decoding, Detail, Opening, Wanted
 from ..engine import WhisperEngine
 from ..features import WINDOW_POSITIONS, LogMel, mel_filters, positions_of
 from ..models import ct2_folder, source_digest
@@ -57,9 +57,9 @@ class Ct2Encoded:
         (probability,) = self.align(task, result.sequences_ids[0]).probabilities
         return Opening(result.no_speech_prob, math.log(max(probability, 1e-9)))
 
-    def decode(self, prompt: list[int], limit: int, beam_size: int, draft: Sequence[int] = ()) -> Decoding:
-        limit = min(limit, CONTEXT_TOKENS // 2)
-        result = self._model.generate(self._encoding, prompt, limit, beam_size)
+    def decode(self, prompt: list[int], wanted: Wanted) -> Decoding:
+        limit = min(wanted.limit, CONTEXT_TOKENS // 2)
+        result = self._model.generate(self._encoding, prompt, limit, wanted.beam_size)
         generated = result.sequences_ids[0][:limit]
         tokens = tuple(token for token in generated if token < self._vocabulary.end)
         return Decoding(tokens, result.scores[0], len(generated) < limit)

@@ -10,7 +10,7 @@ import onnxruntime
 from onnxruntime import InferenceSession
 
 from ...interface import Audio, EngineOptions
-from ..backend import CONTEXT_TOKENS, Alignment, Decoding, Detail, Opening
+from ..backend import CONTEXT_TOKENS, Alignment, Decoding, Detail, Opening, Wanted
 from ..engine import WhisperEngine
 from ..models import onnx_folder, source_digest
 from ..scoring import Tokens
@@ -70,9 +70,9 @@ class OnnxEncoded:
         word_score = next(score for token, score in known[()].candidates if token != vocabulary.end)
         return Opening(math.exp(self._control_scores()[vocabulary.no_speech - vocabulary.start]), word_score)
 
-    def decode(self, prompt: list[int], limit: int, beam_size: int, draft: Sequence[int] = ()) -> Decoding:
+    def decode(self, prompt: list[int], wanted: Wanted) -> Decoding:
         end = self._vocabulary.end
-        text = self._latest = search(*self._begin(prompt, draft), tuple(draft), beam_size, limit, end)
+        text = self._latest = search(*self._begin(prompt, wanted.draft), wanted, end)
         finished = text.tokens[-1] == end
         candidates = [step.candidates for step in text.predictions]
         return Decoding(text.tokens[:-1] if finished else text.tokens, text.mean, finished, candidates)

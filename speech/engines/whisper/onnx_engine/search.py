@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ..backend import Wanted
 from ..loops import is_looping
 from .tree import Prediction, TokenTree
 
@@ -9,6 +10,8 @@ GUESSED_TOKENS = 6
 GUESSED_FOR_RIVALS = 1
 BEAM_MARGIN = 1.5
 """A beam this far behind the best in log probability hardly ever wins, and each costs time."""
+FAVOURED_MARGIN = 2.5
+"""A favour comes only at the end of a word, so a beam has to be kept until then."""
 MERGED_AFTER_TOKENS = 3
 """Beams that have agreed for so long go on alike, so only the better one is kept."""
 
@@ -21,11 +24,12 @@ class Hypothesis:
     scores: tuple[float, ...] = ()
     predictions: tuple[Prediction, ...] = ()
     total: float = 0.0
+    merit: float = 0.0
+    """The total with the favour."""
 
-    def then(self, token: int, score: float, prediction: Prediction) -> "Hypothesis":
-        return Hypothesis(
-            (*self.tokens, token), (*self.scores, score), (*self.predictions, prediction), self.total + score
-        )
+    def then(self, token: int, score: float, prediction: Prediction, merit: float) -> "Hypothesis":
+        steps = (*self.tokens, token), (*self.scores, score), (*self.predictions, prediction)
+        return Hypothesis(*steps, self.total + score, merit)
 
     @property
     def mean(self) -> float:
@@ -43,9 +47,7 @@ class _Beams:
     finished: tuple[Hypothesis, ...] = ()
 
 
-def search(
-    tree: TokenTree, known: Known, draft: tuple[int, ...], size: int, limit: int, end: int
-) -> Hypothesis:
+def search(tree: TokenTree, known: Known, wanted: Wanted, end: int) -> Hypothesis:
     """`known` starts with at least the prediction after the prompt, and gains all that are computed.
 
     A pass over several tokens costs far less than a pass for each. So the search runs ahead as far as the
@@ -56,45 +58,48 @@ def search(
     while True:
         branches, paths = [], []
         beams = settled
-        while not _is_over(beams, size, limit):
+        while not _is_over(beams, wanted):
             for rank, text in enumerate(beams.growing):
                 if text.tokens not in known:
                     guessed = GUESSED_FOR_RIVALS if rank else GUESSED_TOKENS
-                    guesses = _rejoin(draft, text.tokens)[: min(guessed, limit - len(text.tokens))]
+                    guesses = _rejoin(wanted.draft, text.tokens)[
+                        : min(guessed, wanted.limit - len(text.tokens))
+                    ]
                     branches.append((text.predictions[-1].lineage, (text.tokens[-1], *guesses)))
                     paths += [text.tokens + guesses[:length] for length in range(len(guesses) + 1)]
             if beams.growing[0].tokens not in known:
                 break
-            beams = _step(beams, known, size, end)
+            beams = _step(beams, known, wanted, end)
             if not branches:
                 settled = beams
         if not branches:
-            return max(settled.finished or settled.growing[:1], key=lambda text: text.mean)
+            return max(settled.finished or settled.growing[:1], key=lambda it: it.merit / len(it.tokens))
         known.update(zip(paths, tree.grow(branches), strict=True))
 
 
-def _is_over(beams: _Beams, size: int, limit: int) -> bool:
-    if not beams.growing or len(beams.finished) >= size:
+def _is_over(beams: _Beams, wanted: Wanted) -> bool:
+    if not beams.growing or len(beams.finished) >= wanted.beam_size:
         return True
-    return len(beams.growing[0].tokens) >= limit or is_looping(beams.growing[0].tokens)
+    return len(beams.growing[0].tokens) >= wanted.limit or is_looping(beams.growing[0].tokens)
 
 
-def _step(beams: _Beams, known: Known, size: int, end: int) -> _Beams:
+def _step(beams: _Beams, known: Known, wanted: Wanted, end: int) -> _Beams:
     """One token further, without the beams whose predictions are not known."""
+    favour, margin = wanted.favour, FAVOURED_MARGIN if wanted.favour else BEAM_MARGIN
     options = [
-        (text.total + score, text, token, score)
+        (text.total + score + (favour((*text.tokens, token)) if favour else 0), text, token, score)
         for text in beams.growing
         if text.tokens in known
         for token, score in known[text.tokens].candidates
         if text.tokens or token != end  # The guards judge silence better than that one token does.
     ]
     options.sort(key=lambda option: -option[0])
-    floor = max([options[0][0], *(text.total for text in beams.finished)]) - BEAM_MARGIN
+    floor = max([options[0][0], *(text.merit for text in beams.finished)]) - margin
     by_ending: dict[tuple[int, ...], Hypothesis] = {}
-    for total, text, token, score in options:
-        if total <= floor or len(by_ending) == size:
+    for merit, text, token, score in options:
+        if merit <= floor or len(by_ending) == wanted.beam_size:
             break
-        longer = text.then(token, score, known[text.tokens])
+        longer = text.then(token, score, known[text.tokens], merit)
         by_ending.setdefault(longer.tokens[-MERGED_AFTER_TOKENS:], longer)
     return _Beams(
         tuple(text for text in by_ending.values() if text.tokens[-1] != end),

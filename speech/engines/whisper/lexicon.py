@@ -1,0 +1,30 @@
+"""A lean towards Chinese that is spelt in real words.
+
+Whisper's commonest mistake in Chinese is a character that sounds right and makes no word: 放地产 for 房地产.
+"""
+
+import re
+from functools import cache
+
+import rjieba
+
+from .backend import Favour
+from .text import HAN
+from .vocabulary import Vocabulary
+
+CREDIT = 1.25
+"""In log probability, for each character that continues a word. From 1 to 2 it does about as well."""
+
+# Not numerals alone: the dictionary has 一二 and 七八, and must not choose among digits.
+_WORD = re.compile(rf"(?![零〇一二三四五六七八九十百千万幺两]+$)[{HAN}]+")
+
+
+def real_words(vocabulary: Vocabulary) -> Favour:
+    """For one search, which asks about the same texts many times."""
+
+    @cache
+    def favour(tokens: tuple[int, ...]) -> float:
+        words = rjieba.cut(vocabulary.decode(tokens), False)
+        return CREDIT * sum(len(word) - 1 for word in words if len(word) > 1 and _WORD.fullmatch(word))
+
+    return favour
