@@ -14,7 +14,8 @@ from auricle.actors.directory import MAX_RETRIED_FAULTS, SessionDirectory, _Host
 async def test_a_session_that_keeps_raising_is_given_up_but_not_one_whose_processes_die(
     error, recoveries, given_up
 ):
-    hosted = _Hosted(Mock(session_id="s", recoveries=recoveries), AsyncMock(), asyncio.Event())
+    ticket = Mock(session_id="s", trace_id="t", owner="o", recoveries=recoveries)
+    hosted = _Hosted(ticket, AsyncMock(), asyncio.Event())
     hosted.actor.finish.remote.side_effect = error
     directory = Mock(_hosted={"s": hosted}, _remains={}, _commits=AsyncMock())
     directory._settings.resume_window_s = 60

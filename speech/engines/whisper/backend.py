@@ -12,7 +12,7 @@ from .vocabulary import Vocabulary
 CONTEXT_TOKENS = 448
 """The most that the decoder holds, prompt included."""
 
-Detail = Literal["rough", "usual", "exact"]
+Detail = Literal["rough", "usual", "fine", "exact"]
 """How much of an encoding a backend may give up for speed."""
 
 Favour = Callable[[tuple[int, ...]], float]

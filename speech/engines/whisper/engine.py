@@ -104,8 +104,11 @@ class _Utterance:
         self._request = request
         self._voice = voice
         self._allowed = request.languages or tuple(self._vocabulary.languages)
-        self._encoded = backend.encode(request.audio, "rough" if request.partial else "usual")
-        if likely := self._language_so_far():
+        likely = self._language_so_far()
+        # English loses nothing by the usual short cuts. Mandarin on a telephone line loses a point.
+        detail = "rough" if request.partial else "usual" if likely == "en" else "fine"
+        self._encoded = backend.encode(request.audio, detail)
+        if likely:
             self._encoded.anticipate(build_prompt(self._vocabulary, request, likely), self._draft(likely))
         self._candidates = self._likely_languages()
         self._language = next(iter(self._candidates))

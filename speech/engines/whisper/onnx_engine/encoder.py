@@ -4,6 +4,7 @@ Whisper expects 30 s, and loops if the padding is cut off. A stored sample stand
 Neighbouring positions differ little after the first layers, so they are pooled for the rest.
 """
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,9 +16,9 @@ from ..backend import Detail
 from ..features import RATE_HZ, WINDOW_POSITIONS, LogMel, positions_of
 from .padding import Padding, Tensors
 
-COMPUTED_PADDING = {"rough": 10, "usual": 26, "exact": WINDOW_POSITIONS}
+COMPUTED_PADDING = {"rough": 10, "usual": 26, "fine": 26, "exact": WINDOW_POSITIONS}
 POOLED = 2
-POOLED_FROM_POSITIONS = {"rough": 0, "usual": 75, "exact": WINDOW_POSITIONS + 1}
+POOLED_FROM_POSITIONS = {"rough": 0, "usual": 75}
 """A single word costs little, and has no context to make up for the lost detail."""
 MOST_APPROXIMATED_LAYERS = 12
 """Those of whisper-small. With stored padding, large-v3-turbo mistakes Mandarin for English."""
@@ -43,10 +44,10 @@ class Encoder:
         self._outputs = [each.name for each in session.get_outputs() if each.name.startswith("audio_")]
 
     def __call__(self, audio: Audio, detail: Detail) -> Encoding:
-        if detail == "usual" and self._is_deep:
+        if detail != "rough" and self._is_deep:
             detail = "exact"
         speech = positions_of(audio)
-        pooled = POOLED if speech >= POOLED_FROM_POSITIONS[detail] else 1
+        pooled = POOLED if speech >= POOLED_FROM_POSITIONS.get(detail, math.inf) else 1
         computed = min(speech + COMPUTED_PADDING[detail], WINDOW_POSITIONS) // pooled * pooled
         inputs = _inputs(self._log_mel, audio, computed, pooled, self._padding)
         outputs = zip(self._outputs, map(np.asarray, self._session.run(self._outputs, inputs)), strict=True)
