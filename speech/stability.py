@@ -19,7 +19,7 @@ class StablePrefix:
     def update(self, transcript: str, *, hasty: bool = False) -> tuple[str, str]:
         """The caption for a new transcript of the utterance, and its stable start.
 
-        If transcripts are too far apart to wait for another, `hasty` believes all but the last word.
+        If there is no time to wait for another, `hasty` believes all but the last word.
         """
         tail = _after(self._stable, _UNIT.findall(transcript))
         agreed = 0

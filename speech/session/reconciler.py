@@ -23,8 +23,9 @@ MAX_ATTEMPTS = 3
 PARTIAL_EXPIRES_MS = 2_000
 FIRST_PARTIAL_RETRY_MS = 200
 MAX_FIRST_SLOWDOWN = 2  # The first caption is the cheapest, and the one that is most waited for.
-SLOWED = 1.3  # From this slowdown on, captions give up some accuracy to come in time.
+SLOWED = 1.2  # From this slowdown on, captions give up some accuracy to come in time.
 SLOWED_LEAD_MS = 160
+MAX_UNSETTLED_MS = 1_100  # Some clients show only stable text, and one wavering word must not hold it up.
 LOSS_MARGIN_MS = 200  # Speech this close to a loss was probably cut by it.
 
 
@@ -182,7 +183,12 @@ class Reconciler:
         segment.apply(Cause.PARTIAL)
         segment.draft = segment.excerpt.whole_text(transcript) if segment.excerpt else transcript.text
         segment.excerpt = segment.excerpt and segment.excerpt.after(transcript)
-        text, stable_text = shown = segment.captions.update(segment.draft, hasty=self._is_slowed)
+        unsettled_ms = segment.partial_end_ms - max(segment.settled_ms, segment.turn.speech_start_ms)
+        hasty = self._is_slowed or unsettled_ms >= MAX_UNSETTLED_MS
+        text, stable_text = shown = segment.captions.update(segment.draft, hasty=hasty)
+        is_resumed = not segment.shown[0]  # Then its stable words are those of the early transcript.
+        if stable_text != segment.shown[1] and (hasty or not is_resumed):
+            segment.settled_ms = segment.partial_end_ms
         if shown != segment.shown:
             segment.shown = shown
             caption = self._caption(segment, text, transcript, segment.partial_end_ms)
@@ -218,6 +224,7 @@ class Reconciler:
             if early.text:
                 self._context.emit(EarlyWithdrawn(**self._item(segment)))
                 segment.draft, segment.shown = early.text, ("", "")
+                segment.captions.update(early.text, hasty=True)
         segment.final_job = segment.result = None
 
     def _end_turn(self, segment: Segment, reason: EndReason) -> None:

@@ -41,6 +41,8 @@ class Segment:
     """Where partials begin, if not at the turn's start. It changes only between them."""
     captions: StablePrefix = field(default_factory=StablePrefix)
     shown: tuple[str, str] = ("", "")
+    settled_ms: int = 0
+    """Where the audio ended when the stable text last grew."""
     draft: str = ""
     expect: Expectation | None = None
     first_caption_ms: int | None = None

@@ -93,7 +93,8 @@ class Track:
         until_partial_ms = self.reconciler.partial_due_ms(segment) - detector.received_ms + WINDOW_MS
         if until_partial_ms > WINDOW_MS and detector.until_pause_ms < math.inf:
             usual_ms = min(usual_ms, until_partial_ms)
-        return min(usual_ms, detector.until_pause_ms + slack_ms, detector.until_end_ms)
+        pause_slack_ms = 0 if detector.silent_ms else slack_ms  # A long turn's final has no time to spare.
+        return min(usual_ms, detector.until_pause_ms + pause_slack_ms, detector.until_end_ms)
 
     def mark_after(self, ending: Terminal) -> None:
         """The item that supersedes another needs its audio."""

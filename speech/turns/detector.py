@@ -74,6 +74,10 @@ class TurnDetector:
         return self._ms(self._origin)
 
     @property
+    def silent_ms(self) -> int:
+        return self._ms(self._scored - self._speech_end)
+
+    @property
     def until_pause_ms(self) -> float:
         """How much more silence would pause the open turn."""
         return math.inf if self._pause else self._until_silent_for(self._pause_ms)
@@ -166,7 +170,7 @@ class TurnDetector:
         else:
             if self._has_waited:
                 return [self._end("silence", self._pause or self._turn(position))]
-            if self._silent_ms >= self._pause_ms and not self._pause:
+            if self.silent_ms >= self._pause_ms and not self._pause:
                 self._pause = self._turn(position)
                 signals.append(Signal("paused", self._pause))
         longest_ms = min(profile.max_segment_ms, self._max_audio_ms)
@@ -243,11 +247,7 @@ class TurnDetector:
 
     @property
     def _has_waited(self) -> bool:
-        return self._profile.mode == "server" and self._silent_ms >= self._silence_ms
-
-    @property
-    def _silent_ms(self) -> int:
-        return self._ms(self._scored - self._speech_end)
+        return self._profile.mode == "server" and self.silent_ms >= self._silence_ms
 
     @property
     def _silence_ms(self) -> int:

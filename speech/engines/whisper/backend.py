@@ -21,12 +21,14 @@ Favour = Callable[[tuple[int, ...]], float]
 
 @dataclass(frozen=True)
 class Wanted:
-    """How to decode. A backend may ignore `draft`, which only saves time, and `favour`."""
+    """How to decode. A backend need heed only the first two."""
 
     limit: int
     beam_size: int
     draft: tuple[int, ...] = ()
     favour: Favour | None = None
+    cut_off: bool = False
+    """The audio may stop in mid-word, so the text may stop before that word."""
 
 
 @dataclass(frozen=True)

@@ -210,7 +210,8 @@ class _Utterance:
         usual_beam_size = 1 if request.partial else FINAL_BEAM_SIZES.get(language, OTHER_FINAL_BEAM_SIZE)
         beam_size = request.beam_size or usual_beam_size
         favour = real_words(self._vocabulary) if language == "zh" else None
-        return self._encoded.decode(prompt, Wanted(limit, beam_size, self._draft(language), favour))
+        wanted = Wanted(limit, beam_size, self._draft(language), favour, cut_off=request.partial)
+        return self._encoded.decode(prompt, wanted)
 
     def _draft(self, language: str) -> tuple[int, ...]:
         tokens = self._vocabulary.encode(as_decoded(self._request.draft, language))

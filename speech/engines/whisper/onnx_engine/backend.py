@@ -20,6 +20,9 @@ from .encoder import Encoder, Encoding
 from .search import Hypothesis, Known, search
 from .tree import Prediction, TokenTree
 
+EDGE_POSITIONS = 14
+KEYS_PAST_THE_END = 3
+
 
 class OnnxEngine(WhisperEngine):
     def __init__(self, options: EngineOptions) -> None:
@@ -72,10 +75,16 @@ class OnnxEncoded:
 
     def decode(self, prompt: list[int], wanted: Wanted) -> Decoding:
         end = self._vocabulary.end
-        text = self._latest = search(*self._begin(prompt, wanted.draft), wanted, end)
+        begun = self._begin(prompt, wanted.draft)
+        text = self._latest = search(*begun, wanted, end, self._is_at_edge if wanted.cut_off else None)
         finished = text.tokens[-1] == end
         candidates = [step.candidates for step in text.predictions]
         return Decoding(text.tokens[:-1] if finished else text.tokens, text.mean, finished, candidates)
+
+    def _is_at_edge(self, prediction: Prediction) -> bool:
+        """Whether the decoder listens to the very end of the audio, where it would guess at half a word."""
+        attention = prediction.attention[:, : self._positions // self._pooled + KEYS_PAST_THE_END]
+        return attention.mean(axis=0).argmax() * self._pooled >= self._positions - EDGE_POSITIONS
 
     def _begin(self, prompt: list[int], draft: Sequence[int] = ()) -> tuple[TokenTree, Known]:
         """A prompt's first pass, which takes along the draft and, if it is unread, the bare start token."""

@@ -1,5 +1,6 @@
 """Beam search over a token tree. A beam of one is greedy search."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..backend import Wanted
@@ -38,6 +39,8 @@ class Hypothesis:
 
 Known = dict[tuple[int, ...], Prediction]
 """What follows each text that has been through the decoder."""
+Stops = Callable[[Prediction], bool]
+"""Whether to end a text here, whatever is predicted."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class _Beams:
     finished: tuple[Hypothesis, ...] = ()
 
 
-def search(tree: TokenTree, known: Known, wanted: Wanted, end: int) -> Hypothesis:
+def search(tree: TokenTree, known: Known, wanted: Wanted, end: int, stops: Stops | None) -> Hypothesis:
     """`known` starts with at least the prediction after the prompt, and gains all that are computed.
 
     A pass over several tokens costs far less than a pass for each. So the search runs ahead as far as the
@@ -69,7 +72,7 @@ def search(tree: TokenTree, known: Known, wanted: Wanted, end: int) -> Hypothesi
                     paths += [text.tokens + guesses[:length] for length in range(len(guesses) + 1)]
             if beams.growing[0].tokens not in known:
                 break
-            beams = _step(beams, known, wanted, end)
+            beams = _step(beams, known, wanted, end, stops)
             if not branches:
                 settled = beams
         if not branches:
@@ -83,14 +86,18 @@ def _is_over(beams: _Beams, wanted: Wanted) -> bool:
     return len(beams.growing[0].tokens) >= wanted.limit or is_looping(beams.growing[0].tokens)
 
 
-def _step(beams: _Beams, known: Known, wanted: Wanted, end: int) -> _Beams:
+def _step(beams: _Beams, known: Known, wanted: Wanted, end: int, stops: Stops | None) -> _Beams:
     """One token further, without the beams whose predictions are not known."""
     favour, margin = wanted.favour, FAVOURED_MARGIN if wanted.favour else BEAM_MARGIN
     options = [
         (text.total + score + (favour((*text.tokens, token)) if favour else 0), text, token, score)
         for text in beams.growing
         if text.tokens in known
-        for token, score in known[text.tokens].candidates
+        for token, score in (
+            [(end, 0)]
+            if text.tokens and stops and stops(known[text.tokens])
+            else known[text.tokens].candidates
+        )
         if text.tokens or token != end  # The guards judge silence better than that one token does.
     ]
     options.sort(key=lambda option: -option[0])
