@@ -25,7 +25,7 @@ from .setup import Setup
 
 REPORT_S = 2
 # A call costs more than the audio in it, so a crowded actor takes audio in larger pieces.
-SLACK_PER_SESSION_MS, MAX_SLACK_MS = 25, 200
+SLACK_PER_SESSION_MS, MAX_SLACK_MS = 40, 200
 MAX_REROUTES = 4  # A job that itself kills transcribers must not go on to kill them all.
 
 

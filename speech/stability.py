@@ -19,7 +19,7 @@ class StablePrefix:
     def update(self, transcript: str, *, hasty: bool = False) -> tuple[str, str]:
         """The caption for a new transcript of the utterance, and its stable start.
 
-        If there is no time to wait for another, `hasty` believes all but the last word.
+        If there is no time to wait for another, `hasty` believes all but the last of several words.
         """
         tail = _after(self._stable, _UNIT.findall(transcript))
         agreed = 0
@@ -29,6 +29,7 @@ class StablePrefix:
             if _bare(old) != _bare(new):
                 break
             agreed += 1
+        agreed = max(agreed, hasty)
         self._stable += tail[:agreed]
         self._tail = tail[agreed:]
         return "".join(self._stable + self._tail), "".join(self._stable)

@@ -21,7 +21,7 @@ from .timeline import Timeline
 
 MAX_ATTEMPTS = 3
 PARTIAL_EXPIRES_MS = 2_000
-FIRST_PARTIAL_RETRY_MS = 200
+PARTIAL_RETRY_MS = 200
 MAX_FIRST_SLOWDOWN = 2  # The first caption is the cheapest, and the one that is most waited for.
 SLOWED = 1.2  # From this slowdown on, captions give up some accuracy to come in time.
 SLOWED_LEAD_MS = 160
@@ -154,10 +154,11 @@ class Reconciler:
         first_slowdown = min(slowdown, MAX_FIRST_SLOWDOWN)
         if not segment.partial_end_ms:
             return turn.speech_start_ms + profile.first_partial_ms * first_slowdown
-        has_shown = segment.shown[1] if self._is_slowed else segment.draft
-        is_young = turn.end_ms - turn.speech_start_ms < 2 * profile.partial_interval_ms * first_slowdown
-        if not has_shown and is_young:
-            return segment.partial_end_ms + FIRST_PARTIAL_RETRY_MS * first_slowdown
+        # One that brought nothing is soon tried again, but only for a while: the turn may be noise.
+        was_in_vain = segment.settled_ms < segment.partial_end_ms if self._is_slowed else not segment.draft
+        is_recent = segment.unsettled_ms < 2 * profile.partial_interval_ms * first_slowdown
+        if was_in_vain and is_recent:
+            return segment.partial_end_ms + PARTIAL_RETRY_MS * first_slowdown
         return segment.partial_end_ms + profile.partial_interval_ms * slowdown
 
     def _request_partial_if_due(self, segment: Segment) -> None:
@@ -183,8 +184,7 @@ class Reconciler:
         segment.apply(Cause.PARTIAL)
         segment.draft = segment.excerpt.whole_text(transcript) if segment.excerpt else transcript.text
         segment.excerpt = segment.excerpt and segment.excerpt.after(transcript)
-        unsettled_ms = segment.partial_end_ms - max(segment.settled_ms, segment.turn.speech_start_ms)
-        hasty = self._is_slowed or unsettled_ms >= MAX_UNSETTLED_MS
+        hasty = self._is_slowed or segment.unsettled_ms >= MAX_UNSETTLED_MS
         text, stable_text = shown = segment.captions.update(segment.draft, hasty=hasty)
         is_resumed = not segment.shown[0]  # Then its stable words are those of the early transcript.
         if stable_text != segment.shown[1] and (hasty or not is_resumed):
@@ -213,7 +213,7 @@ class Reconciler:
             if transcript.text:
                 caption = self._caption(segment, transcript.text, transcript, segment.turn.end_ms)
                 if self._is_slowed:  # It does for a partial.
-                    segment.partial_end_ms = segment.turn.end_ms
+                    segment.partial_end_ms = segment.settled_ms = segment.turn.end_ms
                 self._context.emit(Early(**caption))
 
     def _withdraw_early(self, segment: Segment) -> None:

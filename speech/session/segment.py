@@ -71,6 +71,11 @@ class Segment:
         return self.allows(Cause.RELEASE) or not TRANSITIONS[self.state]
 
     @property
+    def unsettled_ms(self) -> int:
+        """How much speech the partials have heard since the stable text last grew."""
+        return self.partial_end_ms - max(self.settled_ms, self.turn.speech_start_ms)
+
+    @property
     def transcript(self) -> Transcript | None:
         return self.result.transcript if self.result else None
 

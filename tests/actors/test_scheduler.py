@@ -83,6 +83,6 @@ def test_under_rising_load_partials_slow_down_then_stop_and_only_then_are_caller
 
     clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
     monkeypatch.setattr(load, "time", clock)
-    stages = [stage(callers) for callers in (8, 20, 33, 40)]
+    stages = [stage(callers) for callers in (8, 20, 35, 40)]
     assert [sum(each[:3]) for each in stages] == [0, 1, 2, 3]
-    assert [each[3] for each in stages] == pytest.approx([0.4, 1, 1.65, 2], rel=0.1)
+    assert [each[3] for each in stages] == pytest.approx([0.4, 1, 1.75, 2], rel=0.1)
