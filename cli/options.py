@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+Url = Annotated[str | None, Option(envvar="AURICLE_URL", help="Default: the server on this machine.")]
 Config = Annotated[Path | None, Option(envvar="AURICLE_CONFIG", help="A TOML file of settings.")]
 Model = Annotated[
     str | None, Option(help="A hub name or a folder. Default: whisper-small, or large-v3-turbo on a GPU.")

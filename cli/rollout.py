@@ -25,7 +25,7 @@ def rollout(
         float | None, Option(help="Of the sessions. Default: 1 in shadow, 0.05 as canary.")
     ] = None,
     reason: Annotated[str, Option(help="For the audit log.")] = "",
-    url: Annotated[str | None, Option(help="Default: the server on this machine.")] = None,
+    url: options.Url = None,
     as_json: Annotated[bool, Option("--json")] = False,
     config: options.Config = None,
 ) -> None:
@@ -40,10 +40,9 @@ def rollout(
     body: dict[str, Any] | None = None
     if action not in ("status", "log"):
         body = {"action": action, "share": share, "reason": reason}
-        for name, given in (("vad_profile", vad_profile), ("transcription_profile", transcription_profile)):
-            body[name] = (
-                read_profile(Path(given)).model_dump(mode="json") if given and is_file(given) else given
-            )
+        for kind, given in (("vad", vad_profile), ("transcription", transcription_profile)):
+            profile = read_profile(Path(given), kind) if given and is_file(given) else None
+            body[f"{kind}_profile"] = profile.model_dump(mode="json") if profile else given
     key = settings.admin_key.get_secret_value() if settings.admin_key else None
     answer = request(url or settings.url, "audit" if action == "log" else "rollout", body, key=key)
     if as_json:

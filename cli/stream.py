@@ -10,7 +10,7 @@ from .console import print_warning
 
 def stream(
     file: Annotated[Path, Argument(help="An audio or video file.")],
-    url: Annotated[str | None, Option(envvar="AURICLE_URL", help="Default: the local server.")] = None,
+    url: options.Url = None,
     speed: Annotated[float, Option(min=0, help="1 is real time, 0 as fast as the server takes it.")] = 1,
     json: Annotated[bool, Option("--json", help="Print every event as a line of JSON.")] = False,
     language: options.Language = None,

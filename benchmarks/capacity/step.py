@@ -18,6 +18,7 @@ from .usage import Cores, Meter, memory_mb, wait_until_quiet
 STAGGER_S = 8  # About one utterance and its pause.
 GRACE_S = 10  # After this, the last utterances' finals are missing.
 IDLE_S = 3
+LEAVING_S = 6  # Until then Auricle counts on the callers of the step before, and may refuse new ones.
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ class Bench:
         )
 
     async def _run(self, callers: Sequence[Caller], all_began_s: float) -> tuple[Cores, float]:
+        await asyncio.sleep(LEAVING_S if self._peak else 0)
         await asyncio.to_thread(wait_until_quiet, self._pid)
         async with connected(callers, self._url):
             await asyncio.to_thread(wait_until_quiet, self._pid)

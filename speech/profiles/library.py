@@ -78,7 +78,7 @@ class Library:
 
     def pair(self, vad: str | None, transcription: str | None, sample_rate_hz: int) -> Profiles:
         """The profiles with these names, or else the defaults for audio at this rate."""
-        vad = vad or self.default_vad or ("telephone" if sample_rate_hz == 8_000 else "near-field")
+        vad = vad or self.default_vad or ("telephone-v2" if sample_rate_hz == 8_000 else "near-field-v1")
         transcription = transcription or self.default_transcription or "balanced-v1"
         return Profiles(self.find(VadProfile, vad), self.find(TranscriptionProfile, transcription))
 

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import subprocess
+import tomllib
 
 import av
 import numpy as np
@@ -83,3 +84,6 @@ def test_stream_names_a_refusal(server):
 def test_profiles_lists_and_shows():
     assert "far-field-v1" in auricle("profiles").stdout
     assert "silence_ms = 2000\n" in auricle("profiles", "dictation").stdout
+    assert tomllib.loads(auricle("profiles", "telephone").stdout)["name"] == "telephone-v2"
+    assert "--kind" in auricle("profiles", "safe").stderr
+    assert "partials = false" in auricle("profiles", "safe", "--kind", "transcription").stdout

@@ -37,3 +37,9 @@ def test_stable_text_only_grows_and_starts_its_caption(transcripts):
     for text, stable in captions(*transcripts):
         assert text.startswith(stable) and stable.startswith(before)
         before = stable
+
+
+def test_in_haste_all_but_the_last_of_several_new_words_are_believed():
+    captions = StablePrefix()
+    stable = [captions.update(text, hasty=True)[1] for text in ("Once", "Once", "Once upon a time")]
+    assert stable == ["Once", "Once", "Once upon a"]

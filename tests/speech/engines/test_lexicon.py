@@ -5,18 +5,18 @@ from auricle.speech.evaluation.text import error_rate
 from tests.recordings import corpus
 
 
-def test_real_words_are_favoured_and_neither_digits_nor_english_are(engine):
-    vocabulary = engine._backend.vocabulary
+def test_real_words_are_favoured_and_neither_digits_nor_english_are(onnx):
+    vocabulary = onnx._backend.vocabulary
     favour = real_words(vocabulary)
     texts = ("房地产", "放地产", "一二,七八", "Apple Pay 2024")
     assert [favour(tuple(vocabulary.encode(text))) / CREDIT for text in texts] == [2, 1, 0, 0]
 
 
-def test_it_lowers_the_error_on_real_mandarin(engine, monkeypatch):
+def test_it_lowers_the_error_on_real_mandarin(onnx, monkeypatch):
     clips = corpus("mandarin")[::3]
 
     def error():
-        heard = [engine.transcribe(Request(clip.audio(), languages=("zh",))).text for clip in clips]
+        heard = [onnx.transcribe(Request(clip.audio(), languages=("zh",))).text for clip in clips]
         return error_rate([clip.text for clip in clips], heard, "zh")
 
     favoured = error()

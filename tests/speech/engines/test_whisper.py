@@ -234,3 +234,11 @@ def test_a_mixed_utterance_is_not_translated(onnx):
     transcript = hear(onnx, audio, languages=("en", "zh"), previous_language="en")
     assert transcript.language == "zh"
     assert "电话" in transcript.text
+
+
+def test_a_partial_stops_before_a_word_that_is_cut_off(onnx):
+    said = units(WEATHER).split()
+    for seconds in (0.9, 1.2, 1.5, 1.8):
+        audio = turn(spoken("weather"))[: round((0.3 + seconds) * RATE)]
+        words = units(onnx.transcribe(Request(audio, partial=True, languages=("en",))).text).split()
+        assert 2 <= len(words) < len(said) and words == said[: len(words)]

@@ -270,3 +270,14 @@ def test_slowed_partials_hear_only_the_end_and_the_final_hears_it_all():
     ]
     (final,) = driver.close().take("final")
     assert (len(final.request.audio), final.request.draft) == (115 * 320, "Once upon a time there was")
+
+
+def test_a_word_that_keeps_changing_holds_the_stable_text_up_only_for_a_while():
+    driver, stable = Driver(), []
+    frames, texts = driver.frames("story"), iter(("Ones up", "Once upon a", "Wants upon a time"))
+    while len(stable) < 3:
+        driver.send([frames.pop(0)])
+        for job in driver.take("partial"):
+            driver.answer(job, next(texts))
+            stable.append(driver.of(e.Partial)[-1].stable_text)
+    assert stable == ["", "", "Wants upon a"]

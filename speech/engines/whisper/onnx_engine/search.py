@@ -65,9 +65,8 @@ def search(tree: TokenTree, known: Known, wanted: Wanted, end: int, stops: Stops
             for rank, text in enumerate(beams.growing):
                 if text.tokens not in known:
                     guessed = GUESSED_FOR_RIVALS if rank else GUESSED_TOKENS
-                    guesses = _rejoin(wanted.draft, text.tokens)[
-                        : min(guessed, wanted.limit - len(text.tokens))
-                    ]
+                    room = wanted.limit - len(text.tokens)
+                    guesses = _rejoin(wanted.draft, text.tokens)[: min(guessed, room)]
                     branches.append((text.predictions[-1].lineage, (text.tokens[-1], *guesses)))
                     paths += [text.tokens + guesses[:length] for length in range(len(guesses) + 1)]
             if beams.growing[0].tokens not in known:
@@ -89,17 +88,15 @@ def _is_over(beams: _Beams, wanted: Wanted) -> bool:
 def _step(beams: _Beams, known: Known, wanted: Wanted, end: int, stops: Stops | None) -> _Beams:
     """One token further, without the beams whose predictions are not known."""
     favour, margin = wanted.favour, FAVOURED_MARGIN if wanted.favour else BEAM_MARGIN
-    options = [
-        (text.total + score + (favour((*text.tokens, token)) if favour else 0), text, token, score)
-        for text in beams.growing
-        if text.tokens in known
-        for token, score in (
-            [(end, 0)]
-            if text.tokens and stops and stops(known[text.tokens])
-            else known[text.tokens].candidates
-        )
-        if text.tokens or token != end  # The guards judge silence better than that one token does.
-    ]
+    options = []
+    for text in (text for text in beams.growing if text.tokens in known):
+        prediction = known[text.tokens]
+        is_stopped = text.tokens and stops and stops(prediction)
+        options += [
+            (text.total + score + (favour((*text.tokens, token)) if favour else 0), text, token, score)
+            for token, score in ([(end, 0)] if is_stopped else prediction.candidates)
+            if text.tokens or token != end  # The guards judge silence better than that one token does.
+        ]
     options.sort(key=lambda option: -option[0])
     floor = max([options[0][0], *(text.merit for text in beams.finished)]) - margin
     by_ending: dict[tuple[int, ...], Hypothesis] = {}
