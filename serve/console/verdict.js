@@ -75,7 +75,9 @@ export class Verdict {
       this.show(await this.#endHold(key, answer));
     } catch ({ code, message }) {
       if (code === "not_held") this.#closeHold(message);
-      else if (this.#hold) this.#problem.textContent = code === "unauthorized" ? NO_RIGHT : message;
+      else if (this.#hold) {
+        this.#problem.textContent = ["unauthorized", "forbidden_scope"].includes(code) ? NO_RIGHT : message;
+      }
     }
   }
 }

@@ -18,6 +18,7 @@ from ...speech.errors import AuricleError
 from ...speech.files.live import LiveDecoder
 from ...speech.messages import Close, Commit, Configure, KeepAlive
 from ...speech.models import explained
+from ...speech.profiles.choice import SERVER_DEFAULT
 from ..errors import error_response
 from ..transport import App, Foreign, accepted, listen, race
 from .query import Query
@@ -120,7 +121,10 @@ class _Stream:
             raise AuricleError(UNDECODABLE, f"{error} Raw audio needs encoding and sample_rate.") from None
         if decoder.format and decoder.format != self._format:
             self._format = decoder.format
-            await self._connection.configure(Configure(audio=self._format))
+            # Only now is it known whether this is a call, which has a default profile of its own.
+            await self._connection.configure(
+                Configure(audio=self._format, vad_profile=SERVER_DEFAULT, vad=self._query.vad_changes)
+            )
             for channel in self._channels.values():
                 channel.position[1] = min(len(self._channels), self._format.channels)
         for start_ms, audio in chunks:

@@ -51,6 +51,14 @@ class Query(Foreign):
     def is_raw(self) -> bool:
         return self.encoding in CODECS
 
+    @property
+    def vad_changes(self) -> dict[str, int]:
+        return (
+            {}
+            if isinstance(self.endpointing, bool)
+            else {"silence_ms": max(self.endpointing, MIN_SILENCE_MS)}
+        )
+
     def to_open(self, library: Library) -> Open:
         """A container's header replaces the audio format given here."""
         if self.is_raw and self.encoding != "opus" and self.sample_rate is None:
@@ -67,9 +75,7 @@ class Query(Foreign):
                     frame_duration_ms=100,
                     transcription_profile=profile_for_model(library, self.model),
                 ),
-                vad={}
-                if isinstance(self.endpointing, bool)
-                else {"silence_ms": max(self.endpointing, MIN_SILENCE_MS)},
+                vad=self.vad_changes,
                 transcription=changes | ({} if self.interim_results else {"partials": False}),
                 tracks=("0", "1") if split else (DEFAULT_TRACK,),
                 split_channels=split,

@@ -2,13 +2,14 @@ import asyncio
 import json
 from contextlib import suppress
 
+import httpx
 import numpy as np
 import pytest
 from websockets.exceptions import InvalidStatus
 
 from auricle.serve.flow import READ_AHEAD_BYTES
 from benchmarks.corpus import units
-from tests.calls import KEY, pcm, pieces, socket, until
+from tests.calls import AUTHORIZED, KEY, pcm, pieces, socket, until
 from tests.driver import said
 from tests.encoding import encode_file, encode_raw, opus_packets
 from tests.recordings import scene
@@ -82,6 +83,18 @@ async def test_a_container_is_transcribed_while_it_is_still_arriving(server, con
         rest = await transcribe(websocket, parts[len(parts) * 2 // 3 :])
     assert finals(first + rest) == said("weather", "story")
     assert first[-1]["channel_index"] == [0, 1]
+
+
+async def test_a_file_that_turns_out_to_be_a_call_gets_the_telephone_profile(server):
+    def commits(**query):
+        return httpx.get(f"{server.url}/v1/commits", params=query, headers=AUTHORIZED).json()
+
+    position = commits()["position"]
+    async with listen(server, "endpointing=700") as websocket:
+        call = encode_file(scene("weather", 1, rate=8_000), 8_000, "wav", "pcm_s16le")
+        session_id = (await transcribe(websocket, [call]))[-1]["request_id"].replace("-", "")
+    (decision,) = (each for each in commits(after=position)["decisions"] if each["session_id"] == session_id)
+    assert decision["vad_profile"].startswith("telephone-v2+")
 
 
 async def test_bare_opus_packets(server):
