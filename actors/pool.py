@@ -27,7 +27,7 @@ def spreading(actor_class: Any, *arguments: object) -> Callable[[], ActorHandle]
     def start() -> ActorHandle:
         counts = Counter(placed.values())
         node = min((each["NodeID"] for each in ray.nodes() if each["Alive"]), key=counts.__getitem__)
-        strategy = NodeAffinitySchedulingStrategy(node, soft=True)
+        strategy = NodeAffinitySchedulingStrategy(node, soft=False)
         actor = actor_class.options(num_cpus=0, scheduling_strategy=strategy).remote(*arguments)
         placed[actor] = node
         return actor

@@ -30,7 +30,7 @@ PEAK_DECAY = 0.99  # A window.
 # Rectifying makes that tone anew from its harmonics, and this filter keeps it, without the constant part.
 _TAPER = np.hamming(129)
 _LOW_PASS = _TAPER * np.sinc(np.arange(-64, 65) * 2 * 200 / 16_000)
-BASS_FILTER = 4 * (_LOW_PASS / _LOW_PASS.sum() - _TAPER / _TAPER.sum())
+BASS_FILTER = 2 * (_LOW_PASS / _LOW_PASS.sum() - _TAPER / _TAPER.sum())
 
 # Found without importing either package: one loads CTranslate2, the other torch.
 WEIGHTS = {
@@ -79,7 +79,9 @@ class Silero:
         """One probability for each row of `windows`, which may be at any sample rate."""
         if windows.shape[1] != WINDOW_SAMPLES:
             windows = soxr.resample(windows.T, windows.shape[1], WINDOW_SAMPLES).T
-        windows = self._lift(windows + self._bass(windows) if restore_bass else windows)
+        windows = self._lift(windows)
+        if restore_bass:
+            windows = windows + self._bass(windows)
         contexts = np.concatenate([self._context, windows[:, -CONTEXT_SAMPLES:]])
         self._context = contexts[-1:]
         rows = np.hstack([contexts[:-1], windows])

@@ -10,6 +10,7 @@ import pytest
 
 from auricle.speech.engines import EngineOptions, batching
 from auricle.speech.engines.batching import Batcher
+from auricle.speech.engines.whisper.backend import Wanted
 from auricle.speech.engines.whisper.ct2_engine.backend import Ct2Encoded, FasterWhisperEngine
 from tests.recordings import scene
 
@@ -73,7 +74,11 @@ def test_faster_whisper_gives_each_caller_in_a_batch_what_it_would_get_alone(mod
 
     prompts = [task, task, [backend.vocabulary.previous, *backend.vocabulary.encode(" Hello."), *task]]
     decodings = compare(
-        Ct2Encoded.decode, [*encoded, encoded[0]], prompts, [40, 4, 40], [2] * 3, sizes=(2, 1)
+        Ct2Encoded.decode,
+        [*encoded, encoded[0]],
+        prompts,
+        [Wanted(limit, 2) for limit in (40, 4, 40)],
+        sizes=(2, 1),
     )
     assert [together.finished for together, _ in decodings] == [True, False, True]
     assert all(together.tokens == alone.tokens for together, alone in decodings)

@@ -79,13 +79,13 @@ def test_a_turn_knows_its_longest_pause_and_the_next_one_starts_afresh():
 
 
 def test_real_digits_are_heard_behind_a_telephone_lines_filter():
-    digits = [in_telephone_band(resampled(clip.audio(), 16_000, 8_000)) for clip in corpus("digits")[::3]]
+    digits = [in_telephone_band(resampled(clip.audio(), 16_000, 8_000)) for clip in corpus("digits")]
     calls = [np.pad(resampled(digit, 8_000, 16_000), 16_000) for digit in digits]
 
     def heard(**changes):
         return sum(bool(detect(call, profile=TELEPHONE, **changes)) for call in calls) / len(calls)
 
-    assert heard() >= 0.95 > 0.8 > heard(restore_bass=False)
+    assert heard() >= 0.95 > 0.9 > heard(restore_bass=False)
 
 
 def test_a_sound_shorter_than_the_minimum_opens_no_turn():

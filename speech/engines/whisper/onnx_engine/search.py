@@ -75,8 +75,14 @@ def search(tree: TokenTree, known: Known, wanted: Wanted, end: int, stops: Stops
             if not branches:
                 settled = beams
         if not branches:
-            return max(settled.finished or settled.growing[:1], key=lambda it: it.merit / len(it.tokens))
+            return _best(settled.finished or settled.growing[:1])
         known.update(zip(paths, tree.grow(branches), strict=True))
+
+
+def _best(texts: tuple[Hypothesis, ...]) -> Hypothesis:
+    """By the mean, so as not to prefer short texts. Each favour is shared out alike, for the same reason."""
+    length = len(texts[0].tokens)
+    return max(texts, key=lambda text: text.mean + (text.merit - text.total) / length)
 
 
 def _is_over(beams: _Beams, wanted: Wanted) -> bool:
