@@ -39,7 +39,8 @@ def likely_languages(
 
 def fit(decoding: Decoding) -> float:
     """What a decoding adds to its language's score. In the wrong language, Whisper is unsure or loops."""
-    return FIT_WEIGHT * (decoding.log_probability - (not decoding.finished))
+    is_stuck = not decoding.finished or len(set(decoding.tokens)) < len(decoding.tokens) / 2
+    return FIT_WEIGHT * (decoding.log_probability - is_stuck)
 
 
 def written_in(text: str, allowed: Sequence[str]) -> str:

@@ -85,7 +85,7 @@ def test_real_digits_are_heard_behind_a_telephone_lines_filter():
     def heard(**changes):
         return sum(bool(detect(call, profile=TELEPHONE, **changes)) for call in calls) / len(calls)
 
-    assert heard() >= 0.95 > 0.9 > heard(restore_bass=False)
+    assert heard() >= 0.97 > heard(restore_bass=False)
 
 
 def test_a_sound_shorter_than_the_minimum_opens_no_turn():
@@ -113,10 +113,10 @@ def test_the_silero_vad_packages_weights_work_and_a_pin_is_checked():
 
 
 @pytest.mark.parametrize(
-    ("quiet_s", "gain"), [(20, 1), (2, 0.05)], ids=["after a long quiet", "quiet microphone"]
+    ("quiet_s", "gain", "every"), [(20, 1, 3), (2, 0.05, 1)], ids=["after a long quiet", "quiet microphone"]
 )
-def test_real_single_digits_open_a_turn(quiet_s, gain):
-    digits = [gain * clip.audio() for clip in corpus("digits")[::3]]
+def test_real_single_digits_open_a_turn(quiet_s, gain, every):
+    digits = [gain * clip.audio() for clip in corpus("digits")[::every]]
     audio = scene(*(part for digit in digits for part in (quiet_s, digit)), 1)
     signals = detect(audio, 16_000, profile=TELEPHONE)
     assert kinds(signals).count("silence") >= 0.95 * len(digits)
