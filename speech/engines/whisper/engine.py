@@ -192,7 +192,11 @@ class _Utterance:
         if self._request.partial or len(scores) == 1:
             return self._decode(favourite)
         decodings = {language: self._decode(language) for language in reversed(scores)}
-        self._language = max(scores, key=lambda language: scores[language] + fit(decodings[language]))
+        fits = {
+            language: fit(decoding, language, self._vocabulary.decode(decoding.tokens))
+            for language, decoding in decodings.items()
+        }
+        self._language = max(scores, key=lambda language: scores[language] + fits[language])
         # Word times come from the latest decoding.
         return decodings[favourite] if self._language == favourite else self._decode(self._language)
 

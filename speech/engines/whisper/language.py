@@ -5,7 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 
 from .backend import Decoding
-from .text import HAN
+from .lexicon import is_nonsense
+from .text import HAN, in_script
 
 EXPECTED = ("en", "zh")
 CLOSE_CALL = 3.0
@@ -37,10 +38,11 @@ def likely_languages(
     }
 
 
-def fit(decoding: Decoding) -> float:
+def fit(decoding: Decoding, language: str, text: str) -> float:
     """What a decoding adds to its language's score. In the wrong language, Whisper is unsure or loops."""
     is_stuck = not decoding.finished or len(set(decoding.tokens)) < len(decoding.tokens) / 2
-    return FIT_WEIGHT * (decoding.log_probability - is_stuck)
+    is_wrong = is_stuck or (language == "zh" and is_nonsense(in_script(text, "simplified")))
+    return FIT_WEIGHT * (decoding.log_probability - is_wrong)
 
 
 def written_in(text: str, allowed: Sequence[str]) -> str:

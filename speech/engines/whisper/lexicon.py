@@ -14,9 +14,11 @@ from .vocabulary import Vocabulary
 
 CREDIT = 1.25
 """In log probability, for each character that continues a word. From 1 to 2 it does about as well."""
+FEWEST_FOR_NONSENSE = 4
 
+_NUMERALS = "零〇一二三四五六七八九十百千万幺两"
 # Not numerals alone: the dictionary has 一二 and 七八, and must not choose among digits.
-_WORD = re.compile(rf"(?![零〇一二三四五六七八九十百千万幺两]+$)[{HAN}]+")
+_WORD = re.compile(rf"(?![{_NUMERALS}]+$)[{HAN}]+")
 
 
 def real_words(vocabulary: Vocabulary) -> Favour:
@@ -24,7 +26,17 @@ def real_words(vocabulary: Vocabulary) -> Favour:
 
     @cache
     def favour(tokens: tuple[int, ...]) -> float:
-        words = rjieba.cut(vocabulary.decode(tokens), False)
-        return CREDIT * sum(len(word) - 1 for word in words if len(word) > 1 and _WORD.fullmatch(word))
+        return CREDIT * _continuing(vocabulary.decode(tokens))
 
     return favour
+
+
+def is_nonsense(text: str) -> bool:
+    """Several characters that make no word, as when Whisper spells out the sounds of another language."""
+    return len(
+        set(re.findall(rf"(?![{_NUMERALS}])[{HAN}]", text))
+    ) >= FEWEST_FOR_NONSENSE and not _continuing(text)
+
+
+def _continuing(text: str) -> int:
+    return sum(len(word) - 1 for word in rjieba.cut(text, False) if len(word) > 1 and _WORD.fullmatch(word))

@@ -1,6 +1,6 @@
 from auricle.speech.engines import Request
 from auricle.speech.engines.whisper import engine as whisper
-from auricle.speech.engines.whisper.lexicon import CREDIT, real_words
+from auricle.speech.engines.whisper.lexicon import CREDIT, is_nonsense, real_words
 from auricle.speech.evaluation.text import error_rate
 from tests.recordings import corpus
 
@@ -10,6 +10,11 @@ def test_real_words_are_favoured_and_neither_digits_nor_english_are(onnx):
     favour = real_words(vocabulary)
     texts = ("房地产", "放地产", "一二,七八", "Apple Pay 2024")
     assert [favour(tuple(vocabulary.encode(text))) / CREDIT for text in texts] == [2, 1, 0, 0]
+
+
+def test_spelt_out_sounds_are_nonsense_but_short_answers_and_digits_are_not():
+    texts = ("吐冷,吐烧,吐泊", "好的", "幺三八五零", "我要买房子")
+    assert [is_nonsense(text) for text in texts] == [True, False, False, False]
 
 
 def test_it_lowers_the_error_on_real_mandarin(onnx, monkeypatch):
