@@ -105,7 +105,7 @@ class _Utterance:
         self._voice = voice
         self._allowed = request.languages or tuple(self._vocabulary.languages)
         likely = self._language_so_far()
-        # English loses little by the usual short cuts. Mandarin on a telephone line loses a point.
+        # Mandarin loses more by the usual short cuts than English does.
         detail = "rough" if request.partial else "usual" if likely == "en" else "fine"
         self._encoded = backend.encode(request.audio, detail)
         if likely:

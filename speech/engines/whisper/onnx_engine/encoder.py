@@ -20,6 +20,8 @@ COMPUTED_PADDING = {"rough": 10, "usual": 26, "fine": 26, "exact": WINDOW_POSITI
 POOLED = 2
 POOLED_FROM_POSITIONS = {"rough": 0, "usual": 75}
 """A single word costs little, and has no context to make up for the lost detail."""
+MOST_POOLED_LAYERS = 6
+"""Those of whisper-base. The finals of whisper-small lose a point of accuracy by pooling."""
 MOST_APPROXIMATED_LAYERS = 12
 """Those of whisper-small. With stored padding, large-v3-turbo mistakes Mandarin for English."""
 
@@ -40,12 +42,14 @@ class Encoder:
         self._session = session
         self._log_mel = LogMel(np.load(folder / "mel_filters.npy"))
         self._padding = Padding.load(folder)
-        self._is_deep = f"padding_keys_{MOST_APPROXIMATED_LAYERS}" in self._padding.rows
+        self._layers = sum(name.startswith("padding_keys_") for name in self._padding.rows)
         self._outputs = [each.name for each in session.get_outputs() if each.name.startswith("audio_")]
 
     def __call__(self, audio: Audio, detail: Detail) -> Encoding:
-        if detail != "rough" and self._is_deep:
+        if detail != "rough" and self._layers > MOST_APPROXIMATED_LAYERS:
             detail = "exact"
+        elif detail == "usual" and self._layers > MOST_POOLED_LAYERS:
+            detail = "fine"
         speech = positions_of(audio)
         pooled = POOLED if speech >= POOLED_FROM_POSITIONS.get(detail, math.inf) else 1
         computed = min(speech + COMPUTED_PADDING[detail], WINDOW_POSITIONS) // pooled * pooled
