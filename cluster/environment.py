@@ -2,11 +2,14 @@
 
 import secrets
 import socket
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
 from ..speech import NO_TELEMETRY
 
+# A port is bound seconds after it is chosen. Ray's workers take lower ones meanwhile, and the system higher.
+SPARE_PORTS = range(20_000, 30_000)
 CLIENT_ENVIRONMENT = {  # These suit someone else's cluster too.
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # Or `uv run` ships the working directory to each worker.
     "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0",
@@ -78,5 +81,7 @@ def embedded_environment(private_dir: Path) -> dict[str, str]:
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    for port in secrets.SystemRandom().sample(SPARE_PORTS, len(SPARE_PORTS)):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError(f"No port from {SPARE_PORTS[0]} to {SPARE_PORTS[-1]} is free.")
