@@ -104,11 +104,11 @@ class _Utterance:
         self._request = request
         self._voice = voice
         self._allowed = request.languages or tuple(self._vocabulary.languages)
-        likely = self._language_so_far()
-        # Mandarin loses more by the usual short cuts than English does.
-        detail = "rough" if request.partial else "usual" if likely == "en" else "fine"
+        # Mandarin loses more by the usual short cuts than English does. A draft must have no say in this.
+        is_english = self._allowed == ("en",) or request.previous_language == "en"
+        detail = "rough" if request.partial else "usual" if is_english else "fine"
         self._encoded = backend.encode(request.audio, detail)
-        if likely:
+        if likely := self._language_so_far():
             self._encoded.anticipate(build_prompt(self._vocabulary, request, likely), self._draft(likely))
         self._candidates = self._likely_languages()
         self._language = next(iter(self._candidates))
