@@ -90,9 +90,8 @@ class Library:
         """For commands. A profile in a file is not pinned, so it can be edited between runs."""
         if not is_file(name_or_file):
             return self.find(kind, name_or_file)
-        if not isinstance(
-            profile := read_profile(Path(name_or_file), kind.model_fields["kind"].default), kind
-        ):
+        profile = read_profile(Path(name_or_file), kind.model_fields["kind"].default)
+        if not isinstance(profile, kind):
             raise AuricleError("bad_profile", f"{name_or_file} is not a {kind.LABEL}.")
         return profile
 

@@ -33,9 +33,8 @@ def real_words(vocabulary: Vocabulary) -> Favour:
 
 def is_nonsense(text: str) -> bool:
     """Several characters that make no word, as when Whisper spells out the sounds of another language."""
-    return len(
-        set(re.findall(rf"(?![{_NUMERALS}])[{HAN}]", text))
-    ) >= FEWEST_FOR_NONSENSE and not _continuing(text)
+    characters = set(re.findall(f"[{HAN}]", text)) - set(_NUMERALS)
+    return len(characters) >= FEWEST_FOR_NONSENSE and not _continuing(text)
 
 
 def _continuing(text: str) -> int:
