@@ -17,6 +17,7 @@ from ..speech.profiles import Profiles
 from ..speech.resend import Sent
 from ..speech.session import Frames, Input
 from ..speech.session.track import BATCH_MS
+from . import hotline
 from .calls import ActorHandle, in_background, unwrap
 from .directory import Caller
 from .live import Receipt, Remains, interrupted
@@ -217,7 +218,7 @@ class Connection:
         try:
             if not isinstance(self._host, Remains):
                 with suppress(SessionEnded):
-                    return await unwrap(getattr(self._host, method).remote(session_id, *arguments))
+                    return await hotline.call(self._host, method, session_id, *arguments)
                 self._host = await unwrap(self._directory.find_remains.remote(session_id, token, self._owner))
         except AuricleError as error:
             if error.code == "interrupted" and self.opened.policy is None:  # It has no checkpoints.

@@ -18,6 +18,7 @@ from ..speech.rollout.tally import Tally
 from ..speech.session import End, Input, Recover
 from ..speech.session.ticket import Ticket
 from ..speech.turns.silero import Silero
+from . import hotline
 from .calls import in_background
 from .hosted import HostedSession, Placement
 from .live import LiveSession, Receipt, Remains
@@ -60,6 +61,7 @@ class SessionActor:
         start_logging(self._setup.settings.log_level)
         Silero()
         entities.warm_up()
+        await hotline.answer(self)
         in_background(self._find_routes())  # One that is down must not hold up a replacement actor.
 
     async def open(
