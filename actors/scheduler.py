@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ..speech.engines import Engine
-from ..speech.jobs import Job, JobClass, Result, run_job
+from ..speech.jobs import URGENT, Job, JobClass, Result, run_job
 from .load import COMFORTABLE, MEMORY_S, LoadMeter
 
 # A job ranks as if it had come this much later. A partial expires before it could outrank a final, and
@@ -32,6 +32,11 @@ class _Entry:
     job: Job
     queued_at: float
     result: asyncio.Future[Result]
+    worked_s: float = 0
+
+    @property
+    def rank(self) -> float:
+        return 1000 * self.queued_at + HANDICAP_MS[self.job.job_class]
 
     @property
     def waited_ms(self) -> float:
@@ -44,17 +49,19 @@ class Scheduler:
     def __init__(self, engine: Engine, workers: int) -> None:
         self._engine = engine
         self._workers = workers
-        self._threads = ThreadPoolExecutor(workers, "engine", os.nice, (ENGINE_NICENESS,))
+        self._places = workers * engine.capabilities.requests_per_worker
+        self._threads = ThreadPoolExecutor(self._places, "engine", os.nice, (ENGINE_NICENESS,))
         self._waiting: list[_Entry] = []
         self._running: list[_Entry] = []
         self._meter = LoadMeter(workers)
+        self._charged_at = time.monotonic()
         self._live_at = self._batch_at = float("-inf")
         self._recheck: asyncio.TimerHandle | None = None
 
     @property
     def offered(self) -> float:
         """In replicas. A backlog adds up to one more."""
-        waited_s = sum(e.waited_ms for e in self._waiting if e.job.job_class in ("final", "early")) / 1000
+        waited_s = sum(e.waited_ms for e in self._waiting if e.job.job_class in URGENT) / 1000
         return self._meter.offered + min(waited_s / self._workers / MEMORY_S, 1)
 
     async def run(self, job: Job) -> Result:
@@ -78,7 +85,8 @@ class Scheduler:
             if entry.job.expires_in_ms is not None and entry.waited_ms > entry.job.expires_in_ms:
                 self._drop(entry, "it expired in the queue")
         self._waiting = [entry for entry in self._waiting if not entry.result.done()]
-        while len(self._running) < self._workers and (entry := self._next()):
+        self._charge()
+        while len(self._running) < self._places and (entry := self._next()):
             self._waiting.remove(entry)
             self._running.append(entry)
             if entry.job.job_class == "batch":
@@ -91,11 +99,11 @@ class Scheduler:
             self._recheck = asyncio.get_running_loop().call_later(RECHECK_S, self._dispatch)
 
     def _next(self) -> _Entry | None:
-        allowed = self._allowed_background()
-        eligible = (
-            e for e in self._waiting if e.job.job_class not in BACKGROUND or e.job.job_class in allowed
-        )
-        return min(eligible, key=lambda e: 1000 * e.queued_at + HANDICAP_MS[e.job.job_class], default=None)
+        allowed = URGENT
+        if len(self._running) < max(self._places - self._workers, self._workers):  # The rest are for finals.
+            allowed += ("partial", *self._allowed_background())
+        eligible = (entry for entry in self._waiting if entry.job.job_class in allowed)
+        return min(eligible, key=lambda entry: entry.rank, default=None)
 
     def _allowed_background(self) -> tuple[JobClass, ...]:
         """A job cannot be interrupted, so background work takes only workers that live callers can spare."""
@@ -103,14 +111,22 @@ class Scheduler:
         if now - self._live_at > LIVE_MEMORY_S:
             return BACKGROUND
         left = self._workers - running - 1
-        if left and self._meter.live * self._workers < COMFORTABLE * left:
+        if left > 0 and self._meter.live * self._workers < COMFORTABLE * left:
             return BACKGROUND
         is_quiet = self._workers == 1 and self._meter.live < COMFORTABLE / 2
         return ("batch",) if not running and (is_quiet or now - self._batch_at > BATCH_TURN_S) else ()
 
+    def _charge(self) -> None:
+        """Of more jobs than workers, the first in rank are worked on. The others wait, or ride along."""
+        now = time.monotonic()
+        for entry in sorted(self._running, key=lambda entry: entry.rank)[: self._workers]:
+            entry.worked_s += now - self._charged_at
+        self._charged_at = now
+
     def _finish(self, entry: _Entry, work: asyncio.Future[Result]) -> None:
+        self._charge()
         self._running.remove(entry)
-        self._meter.add(entry.job.job_class, work.result().decode_ms / 1000)
+        self._meter.add(entry.job.job_class, entry.worked_s)
         if not entry.result.done():
             entry.result.set_result(work.result())
         self._dispatch()

@@ -1,12 +1,13 @@
 """The work that a session hands out, and what comes back."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from .engines import Engine, Request, Transcript
 
 JobClass = Literal["final", "early", "partial", "batch", "shadow"]
+URGENT: tuple[JobClass, ...] = ("final", "early")
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def run_job(engine: Engine, job: Job, queue_ms: float = 0) -> Result:
     """Whatever the engine raises fails this job alone."""
     started = time.perf_counter()
     try:
-        transcript = engine.transcribe(job.request)
+        transcript = engine.transcribe(replace(job.request, urgent=job.job_class in URGENT))
     except Exception as error:
         return Result(job.id, None, f"{type(error).__name__}: {error}", queue_ms)
     return Result(job.id, transcript, queue_ms=queue_ms, decode_ms=1000 * (time.perf_counter() - started))

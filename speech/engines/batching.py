@@ -1,8 +1,10 @@
-"""Joins the calls that threads make at the same time, without making any of them wait for company."""
+"""Shares a few lanes among the threads that call a model, and joins the calls that are alike."""
 
 import threading
-from collections.abc import Callable, Hashable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+import time
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -10,38 +12,108 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
+class _Errand:
+    """The calls that one thread makes for one request."""
+
+    is_urgent: bool
+    since: float = field(default_factory=time.monotonic)
+    lane: "_Lane | None" = None
+
+
+@dataclass(eq=False)
 class _Call:
+    errand: _Errand
     run: Callable[[list[Any]], Sequence[Any]]
     kind: Hashable
     item: Any
+    most: int | None
+    turn: "Future[list[_Call]]" = field(default_factory=Future)
+    """The batch that its thread is to run, or nothing once another thread has run it."""
     result: Future[Any] = field(default_factory=Future)
+
+    @property
+    def rank(self) -> tuple[bool, bool, float]:
+        """Where nobody is in a hurry, calls that can be joined go last, so that more of them gather."""
+        is_patient = not self.errand.is_urgent
+        return is_patient, is_patient and self.most != 1, self.errand.since
+
+
+@dataclass(eq=False)
+class _Lane:
+    """It is held until each of its errands has ended or made its next call, so that they stay together."""
+
+    kind: Hashable
+    errands: set[_Errand]
+    next_calls: list[_Call] = field(default_factory=list)
 
 
 class Batcher:
-    """Runs `lanes` batches at once. A lane that comes free takes the oldest call and all that are like it."""
+    """Runs `lanes` batches at once. A lane that comes free takes the first call and those that are like it."""
 
     def __init__(self, lanes: int) -> None:
-        self._lanes = ThreadPoolExecutor(lanes, "batch")
+        self._most_lanes = lanes
+        self._lanes: list[_Lane] = []
         self._waiting: list[_Call] = []  # At most one for each calling thread.
         self._lock = threading.Lock()
+        self._thread = threading.local()
+
+    @contextmanager
+    def errand(self, *, is_urgent: bool = True) -> Iterator[_Errand]:
+        """Gives the calls within it one place in line. Urgent ones go first, and never wait for company."""
+        if outer := getattr(self._thread, "errand", None):
+            yield outer
+            return
+        errand = self._thread.errand = _Errand(is_urgent)
+        try:
+            yield errand
+        finally:
+            self._thread.errand = None
+            self._step_aside(errand)
 
     def call(
-        self, run: Callable[[list[Item]], Sequence[Result]], item: Item, kind: Hashable = None
+        self,
+        run: Callable[[list[Item]], Sequence[Result]],
+        item: Item,
+        kind: Hashable = None,
+        most: int | None = None,
     ) -> Result:
-        """`item`'s share of what `run` returns for a batch. Only items of one `kind` go together."""
-        call = _Call(run, (run, kind), item)
-        with self._lock:
-            self._waiting.append(call)
-        self._lanes.submit(self._run_oldest)
-        return call.result.result()
+        """`item`'s share of what `run` returns for a batch of at `most` items of one `kind`."""
+        with self.errand() as errand:
+            self._step_aside(errand, call := _Call(errand, run, (run, kind), item, most))
+            if batch := call.turn.result():
+                _run(batch)
+                for other in batch[1:]:
+                    other.turn.set_result([])
+            return call.result.result()
 
-    def _run_oldest(self) -> None:
+    def _step_aside(self, errand: _Errand, *calls: _Call) -> None:
         with self._lock:
-            batch = [call for call in self._waiting if call.kind == self._waiting[0].kind]
-            self._waiting = [call for call in self._waiting if call.kind != batch[0].kind]
-        if batch:
-            _run(batch)
+            lane, errand.lane = errand.lane, None
+            if lane is None:
+                self._waiting += calls
+            else:
+                lane.errands.remove(errand)
+                lane.next_calls += calls
+                if not lane.errands:
+                    self._lanes.remove(lane)
+                    self._waiting += lane.next_calls
+            while len(self._lanes) < self._most_lanes and (batch := self._next_batch()):
+                self._lanes.append(lane := _Lane(batch[0].kind, {call.errand for call in batch}))
+                for call in batch:
+                    self._waiting.remove(call)
+                    call.errand.lane = lane
+                batch[0].turn.set_result(batch)
+
+    def _next_batch(self) -> list[_Call]:
+        """Patient calls do not open a second lane for a batch that is not full: they join the first."""
+        ranked = sorted(self._waiting, key=lambda call: call.rank)
+        for first in ranked:
+            batch = [call for call in ranked if call.kind == first.kind][: first.most]
+            can_join = len(batch) != first.most and any(lane.kind == first.kind for lane in self._lanes)
+            if first.errand.is_urgent or not can_join:
+                return batch
+        return []
 
 
 def _run(batch: list[_Call]) -> None:

@@ -21,7 +21,7 @@ class EngineOptions:
     cache_dir: Path
     device: Literal["cpu", "cuda"] = "cpu"
     workers: int = 1
-    """How many threads will call `transcribe` at once."""
+    """How many calls of `transcribe` may use the processor at once."""
     threads: int = 1
     """How many cores each call may use."""
 
@@ -48,6 +48,8 @@ class Capabilities:
     """Whether a partial may have only the end of its utterance. It needs `word_timestamps`."""
     turn_model: bool = False
     """Whether `Request.judge_turn` has an effect."""
+    requests_per_worker: int = 1
+    """Above 1, that many times `EngineOptions.workers` threads call at once, and the engine shares out work."""
     model: str = ""
     model_sha256: str | None = None
     """Of the weights that the model came with. Bundles record it."""
@@ -70,6 +72,8 @@ class Request:
     """The same for every request about one utterance."""
     partial: bool = False
     """The caller is still talking: the audio may stop mid-word, and speed matters more than accuracy."""
+    urgent: bool = True
+    """A caller waits for it. An engine that has several requests in hand serves these first."""
     languages: tuple[str, ...] = ()
     """The allowed languages: one sets it, several limit detection, none allows any."""
     previous_language: str | None = None

@@ -20,7 +20,8 @@ def run_session(
     session = Session(THIS_SESSION, request, library, engine.capabilities, now=0)
     framer = Framer(request.contract, THIS_SESSION)
     running: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(workers)
+    threads = workers * engine.capabilities.requests_per_worker
+    pool = ThreadPoolExecutor(threads)
 
     def feed(input: Input) -> Iterator[AnyEvent]:
         for output in session.handle(input, now=0):
@@ -30,10 +31,12 @@ def run_session(
                 yield output
 
     try:
+        ahead = workers  # The first result tells the later jobs which language to expect.
         for start_ms, audio in chunks:
             yield from feed(Frames(list(framer.frames(audio, capture_ts_ms=start_ms))))
-            while len(running) > 2 * workers:
+            while len(running) > ahead:
                 yield from feed(running.popleft().result())
+                ahead = 2 * threads
         yield from feed(Close())
         while running:
             yield from feed(running.popleft().result())

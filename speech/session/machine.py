@@ -33,7 +33,7 @@ from .checkpoint import Checkpoint, Recover, Store
 from .context import Context, Output
 from .track import Track
 
-MAX_BACKLOG = 4
+MAX_BACKLOG = 8
 BARGE_IN_BATCH_MS = 20
 
 

@@ -7,7 +7,7 @@ import pytest
 from auricle.actors import load
 from auricle.actors.load import LoadMeter
 from auricle.actors.scheduler import Scheduler
-from auricle.speech.engines import Request, Transcript
+from auricle.speech.engines import Capabilities, Request, Transcript
 from auricle.speech.jobs import Job
 from tests.recordings import silence
 
@@ -15,7 +15,8 @@ from tests.recordings import silence
 class HeldEngine:
     """Holds every job until it is released, so that a queue forms."""
 
-    def __init__(self):
+    def __init__(self, requests_per_worker=1):
+        self.capabilities = Capabilities(requests_per_worker=requests_per_worker)
         self.order, self.released = [], threading.Event()
 
     def transcribe(self, request):

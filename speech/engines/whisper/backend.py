@@ -63,8 +63,8 @@ class Encoded(Protocol):
     """One utterance after the encoder. It belongs to one thread."""
 
     @property
-    def approximate(self) -> bool:
-        """Whether an exact encoding could give another result."""
+    def detail(self) -> Detail:
+        """What it has, which may be more than was asked for."""
         ...
 
     def anticipate(self, prompt: list[int], draft: Sequence[int]) -> None:

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from ...entities.numerals import only_digits
 from ...errors import AuricleError
 from ..interface import Capabilities, Expectation, Request, Transcript
 from . import guards
-from .backend import CONTEXT_TOKENS, Backend, Decoding, Wanted
+from .backend import CONTEXT_TOKENS, Backend, Decoding, Detail, Wanted
 from .ending import completeness
 from .expected import SecondHearing
 from .features import RATE_HZ, WINDOW_SAMPLES
@@ -104,12 +104,19 @@ class _Utterance:
         self._request = request
         self._voice = voice
         self._allowed = request.languages or tuple(self._vocabulary.languages)
-        # Mandarin loses more by the usual short cuts than English does. A draft must have no say in this.
-        is_english = self._allowed == ("en",) or request.previous_language == "en"
-        detail = "rough" if request.partial else "usual" if is_english else "fine"
-        self._encoded = backend.encode(request.audio, detail)
+        # Only English can afford the usual short cuts, and its being English shows only after one encoding.
+        may_be_english = self._allowed == ("en",) or ("en" in self._allowed and request.previous_language in (None, "en"))
+        self._listen("rough" if request.partial else "usual" if may_be_english else "fine")
+        if self._encoded.detail == "usual" and self._language != "en":
+            self._listen("fine")
+
+    def _listen(self, detail: Detail) -> None:
+        request, vocabulary = self._request, self._vocabulary
+        self._encoded = self._backend.encode(request.audio, detail)
         if likely := self._language_so_far():
-            self._encoded.anticipate(build_prompt(self._vocabulary, request, likely), self._draft(likely))
+            self._encoded.anticipate(build_prompt(vocabulary, request, likely), self._draft(likely))
+        # A model that knows only English cannot tell. This is between what speech and noise get.
+        self._heard = cache(self._encoded.language_probabilities if vocabulary.multilingual else lambda: {"en": 0.6})
         self._candidates = self._likely_languages()
         self._language = next(iter(self._candidates))
 
@@ -139,7 +146,7 @@ class _Utterance:
         decoding = self._decode_in_best_language()
         if not decoding.finished and not self._is_speech(guards.SUSPECT_EVIDENCE):
             return _NOTHING
-        if not decoding.finished and self._encoded.approximate and not request.partial:
+        if not decoding.finished and self._encoded.detail != "exact" and not request.partial:
             self._encoded = self._backend.encode(request.audio, "exact")
             decoding = self._decode(self._language)
         tokens = decoding.tokens if decoding.finished else without_loop(decoding.tokens)
@@ -163,13 +170,7 @@ class _Utterance:
     @cached_property
     def _speech_evidence(self) -> float:
         opening = self._encoded.opening(self._vocabulary.task(self._language))
-        return guards.speech_evidence(self._voice, opening, self._heard[self._language])
-
-    @cached_property
-    def _heard(self) -> dict[str, float]:
-        if not self._vocabulary.multilingual:
-            return {"en": 0.6}  # It cannot tell, and this is between what speech and noise get.
-        return self._encoded.language_probabilities()
+        return guards.speech_evidence(self._voice, opening, self._heard()[self._language])
 
     def _language_so_far(self) -> str | None:
         request = self._request
@@ -183,7 +184,7 @@ class _Utterance:
     def _likely_languages(self) -> dict[str, float]:
         if len(self._allowed) == 1:
             return {self._allowed[0]: 0}
-        heard = {language: self._heard[language] for language in self._allowed}
+        heard = {language: self._heard()[language] for language in self._allowed}
         return likely_languages(heard, self._request.previous_language, len(self._request.audio) / RATE_HZ)
 
     def _decode_in_best_language(self) -> Decoding:

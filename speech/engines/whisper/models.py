@@ -12,7 +12,7 @@ from pathlib import Path
 from ...errors import AuricleError
 from ..cache import build_once
 
-CONVERTER_VERSION = 7
+CONVERTER_VERSION = 8
 """Raise it when either converter's output changes."""
 
 _DIGEST_FILE = "source.sha256"

@@ -33,7 +33,7 @@ class Ct2Backend:
 
 
 class Ct2Encoded:
-    approximate = False
+    detail: Detail = "exact"
 
     def __init__(
         self, model: BatchedModel, encoding: np.ndarray, vocabulary: Vocabulary, positions: int

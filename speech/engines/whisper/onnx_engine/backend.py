@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -9,13 +10,15 @@ import numpy as np
 import onnxruntime
 from onnxruntime import InferenceSession
 
-from ...interface import Audio, EngineOptions
+from ...batching import Batcher
+from ...interface import Audio, EngineOptions, Request, Transcript
 from ..backend import CONTEXT_TOKENS, Alignment, Decoding, Detail, Opening, Wanted
 from ..engine import WhisperEngine
 from ..models import onnx_folder, source_digest
 from ..scoring import Tokens
 from ..vocabulary import Vocabulary
 from .alignment import boundaries
+from .decoder import SEATS, Decoder
 from .encoder import Encoder, Encoding
 from .search import Hypothesis, Known, search
 from .tree import Prediction, TokenTree
@@ -27,29 +30,37 @@ KEYS_PAST_THE_END = 3
 class OnnxEngine(WhisperEngine):
     def __init__(self, options: EngineOptions) -> None:
         folder = onnx_folder(options.model, options.cache_dir)
-        super().__init__(OnnxBackend(folder, options.threads), options.model, source_digest(folder))
+        self._batcher = Batcher(options.workers)
+        backend = OnnxBackend(folder, options.threads, self._batcher)
+        super().__init__(backend, options.model, source_digest(folder))
+        self.capabilities = replace(self.capabilities, requests_per_worker=SEATS + 1)  # One is encoded.
+
+    def transcribe(self, request: Request) -> Transcript:
+        with self._batcher.errand(is_urgent=request.urgent):
+            return super().transcribe(request)
 
 
 class OnnxBackend:
-    def __init__(self, folder: Path, threads: int) -> None:
+    def __init__(self, folder: Path, threads: int, batcher: Batcher) -> None:
         self.vocabulary = Vocabulary(folder / "tokenizer.json")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.enable_mem_pattern = False  # It keeps a plan for each input shape, and few shapes recur.
-        encoder, self._decoder = (
+        encoder, decoder = (
             InferenceSession(folder / name, options, ["CPUExecutionProvider"])
             for name in ("encoder.onnx", "decoder.onnx")
         )
-        self._encoder = Encoder(encoder, folder)
+        self._encoder = Encoder(encoder, folder, batcher)
+        self._decoder = Decoder(decoder, batcher)
 
     def encode(self, audio: Audio, detail: Detail = "usual") -> "OnnxEncoded":
         return OnnxEncoded(self._decoder, self._encoder(audio, detail), self.vocabulary)
 
 
 class OnnxEncoded:
-    def __init__(self, decoder: InferenceSession, encoding: Encoding, vocabulary: Vocabulary) -> None:
-        self.approximate = encoding.approximate
+    def __init__(self, decoder: Decoder, encoding: Encoding, vocabulary: Vocabulary) -> None:
+        self.detail: Detail = encoding.detail
         self._decoder = decoder
         self._audio = encoding.inputs
         self._positions, self._pooled = encoding.positions, encoding.pooled

@@ -1,6 +1,7 @@
 """Builds the encoder and decoder graphs straight from a checkpoint's weights."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from onnx import TensorProto
 from ..checkpoint import Checkpoint
 from ..features import mel_filters
 from ..vocabulary import Vocabulary
+from .decoder import SEATS, seated
 from .encoder import save_padding
 from .graph import Graph
 
@@ -81,49 +83,77 @@ def _weighted_attention(graph: Graph, queries: str, keys: str, values: str, log_
 
 
 def _decoder(checkpoint: Checkpoint, vocabulary: Vocabulary) -> Graph:
-    """Adds tokens to a `TokenTree`, and predicts what follows the `wanted` ones."""
-    config, graph = checkpoint.config, Graph(checkpoint)
+    """Adds `counts` tokens to the `TokenTree` in each seat, and predicts what follows the `wanted` ones."""
+    graph = Graph(checkpoint)
     op = graph.op
-    heads = config["decoder_attention_heads"]
-    size = config["d_model"] // heads
     tokens = graph.input("tokens", np.int64, 1, "new")
     depths = graph.input("depths", np.int64, "new")
-    mask = graph.input("mask", np.float32, 1, 1, "new", "all")
-    wanted = graph.input("wanted", np.int64, "wanted")
-    log_weights = graph.input("log_weights", np.float32, "positions")
+    counts = graph.input("counts", np.int64, SEATS)
+    seats = [_Seat(graph, number) for number in range(SEATS)]
+
+    def by_seat(rows: str) -> list[str]:
+        return graph.ops(SEATS, "Split", rows, counts, axis=1)
 
     embeddings = checkpoint["decoder.embed_tokens.weight"].astype(np.float16)
     x = op("Cast", op("Gather", embeddings, tokens), to=TensorProto.FLOAT)
     x = op("Add", x, op("Gather", checkpoint["decoder.embed_positions.weight"], depths))
-    caches, alignment = {}, []
-    for index in range(config["decoder_layers"]):
+    heads, size = seats[0].heads, seats[0].size
+    for index in range(checkpoint.config["decoder_layers"]):
         layer = f"decoder.layers.{index}"
-        names = (f"keys_{index}", f"values_{index}")
-        past = [graph.input(f"past_{name}", np.float32, 1, heads, "past", size) for name in names]
-        inputs = (*graph.queries_keys_values(x, layer), "", "", mask, *past)
-        attended, *present = graph.ops(3, "MultiHeadAttention", *inputs, num_heads=heads)
-        caches.update(zip(names, present, strict=True))
+        parts = zip(seats, *map(by_seat, graph.queries_keys_values(x, layer)), strict=True)
+        attended = op("Concat", *(seat.attend_to_text(index, *own) for seat, *own in parts), axis=1)
         x = op("Add", x, graph.linear(attended, f"{layer}.self_attn.out_proj"))
 
-        # Written out, because word times are read from the attention weights.
-        keys = graph.input(f"audio_keys_{index}", np.float32, heads, size, "positions")
-        values = graph.input(f"audio_values_{index}", np.float32, heads, "positions", size)
         scaled = (part * size**-0.5 for part in graph.parameters(f"{layer}.encoder_attn.q_proj"))
         queries = graph.product(graph.norm(x, f"{layer}.encoder_attn_layer_norm"), *scaled)
         queries = op("Transpose", op("Reshape", queries, [-1, heads, size]), perm=[1, 0, 2])
-        attention = op("Softmax", op("Add", op("MatMul", queries, keys), log_weights))
-        attended = op("Transpose", op("MatMul", attention, values), perm=[1, 0, 2])
-        attended = op("Reshape", attended, [1, -1, heads * size])
+        parts = zip(seats, by_seat(queries), strict=True)
+        attended = op("Concat", *(seat.attend_to_audio(index, own) for seat, own in parts), axis=1)
+        attended = op("Reshape", op("Transpose", attended, perm=[1, 0, 2]), [1, -1, heads * size])
         x = graph.feed_forward(op("Add", x, graph.linear(attended, f"{layer}.encoder_attn.out_proj")), layer)
-        if aligned := [head for at, head in checkpoint.alignment_heads if at == index]:
-            alignment.append(op("Gather", attention, aligned))
 
-    x = op("Gather", op("Squeeze", graph.norm(x, "decoder.layer_norm"), [0]), wanted)
-    _predict(graph, x, vocabulary)
-    graph.output("attention", op("Gather", op("Concat", *alignment, axis=0), wanted, axis=1))
-    for name, cache in caches.items():
-        graph.output(name, cache)
+    x = op("Squeeze", graph.norm(x, "decoder.layer_norm"), [0])
+    _predict(graph, op("Gather", x, graph.input("wanted", np.int64, "wanted")), vocabulary)
+    for seat in seats:
+        graph.output(seat.name("attention"), op("Concat", *seat.alignment, axis=0))
     return graph
+
+
+class _Seat:
+    """The decoder's attention, which is all of it that one utterance cannot share with others."""
+
+    def __init__(self, graph: Graph, number: int) -> None:
+        config = graph.checkpoint.config
+        self.heads = config["decoder_attention_heads"]
+        self.size = config["d_model"] // self.heads
+        self.name = partial(seated, number)
+        self.alignment: list[str] = []
+        self._graph = graph
+        self._mask = self._input("mask", 1, 1, "new", "all")
+        self._log_weights = self._input("log_weights", "positions")
+
+    def attend_to_text(self, layer: int, queries: str, keys: str, values: str) -> str:
+        names = (f"past_keys_{layer}", f"past_values_{layer}")
+        past = [self._input(name, 1, self.heads, "past", self.size) for name in names]
+        inputs = (queries, keys, values, "", "", self._mask, *past)
+        attended, *present = self._graph.ops(3, "MultiHeadAttention", *inputs, num_heads=self.heads)
+        for name, cache in zip(names, present, strict=True):
+            self._graph.output(self.name(f"next_{name}"), cache)
+        return attended
+
+    def attend_to_audio(self, layer: int, queries: str) -> str:
+        """Written out, because word times are read from the attention weights."""
+        op = self._graph.op
+        keys = self._input(f"audio_keys_{layer}", self.heads, self.size, "positions")
+        values = self._input(f"audio_values_{layer}", self.heads, "positions", self.size)
+        attention = op("Softmax", op("Add", op("MatMul", queries, keys), self._log_weights))
+        if aligned := [head for at, head in self._graph.checkpoint.alignment_heads if at == layer]:
+            self.alignment.append(op("Gather", attention, aligned))
+        return op("MatMul", attention, values)
+
+    def _input(self, name: str, *shape: int | str) -> str:
+        own = (size if isinstance(size, int) else self.name(size) for size in shape)
+        return self._graph.input(self.name(name), np.float32, *own)
 
 
 def _predict(graph: Graph, x: str, vocabulary: Vocabulary) -> None:

@@ -4,21 +4,21 @@ Whisper expects 30 s, and loops if the padding is cut off. A stored sample stand
 Neighbouring positions differ little after the first layers, so they are pooled for the rest.
 """
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from onnxruntime import InferenceSession
 
+from ...batching import Batcher
 from ...interface import Audio
 from ..backend import Detail
 from ..features import RATE_HZ, WINDOW_POSITIONS, LogMel, positions_of
 from .padding import Padding, Tensors
 
 COMPUTED_PADDING = {"rough": 10, "usual": 26, "fine": 26, "exact": WINDOW_POSITIONS}
-POOLED = 2
-POOLED_FROM_POSITIONS = {"rough": 0, "usual": 75}
+POOLED = {"rough": 2, "usual": 2, "fine": 1, "exact": 1}
+POOLED_FROM_POSITIONS = 75
 """A single word costs little, and has no context to make up for the lost detail."""
 MOST_POOLED_LAYERS = 6
 """Those of whisper-base. The finals of whisper-small lose a point of accuracy by pooling."""
@@ -34,29 +34,34 @@ class Encoding:
     """Those of the audio, without padding."""
     pooled: int
     """How many of them share a key."""
-    approximate: bool
+    detail: Detail
 
 
 class Encoder:
-    def __init__(self, session: InferenceSession, folder: Path) -> None:
+    def __init__(self, session: InferenceSession, folder: Path, batcher: Batcher) -> None:
         self._session = session
+        self._batcher = batcher
         self._log_mel = LogMel(np.load(folder / "mel_filters.npy"))
         self._padding = Padding.load(folder)
         self._layers = sum(name.startswith("padding_keys_") for name in self._padding.rows)
         self._outputs = [each.name for each in session.get_outputs() if each.name.startswith("audio_")]
 
     def __call__(self, audio: Audio, detail: Detail) -> Encoding:
+        speech = positions_of(audio)
         if detail != "rough" and self._layers > MOST_APPROXIMATED_LAYERS:
             detail = "exact"
-        elif detail == "usual" and self._layers > MOST_POOLED_LAYERS:
+        elif detail == "usual" and (self._layers > MOST_POOLED_LAYERS or speech < POOLED_FROM_POSITIONS):
             detail = "fine"
-        speech = positions_of(audio)
-        pooled = POOLED if speech >= POOLED_FROM_POSITIONS.get(detail, math.inf) else 1
+        pooled = POOLED[detail]
         computed = min(speech + COMPUTED_PADDING[detail], WINDOW_POSITIONS) // pooled * pooled
         inputs = _inputs(self._log_mel, audio, computed, pooled, self._padding)
-        outputs = zip(self._outputs, map(np.asarray, self._session.run(self._outputs, inputs)), strict=True)
+        outputs = self._batcher.call(self._run, inputs, most=1)
         weights = {"log_weights": inputs["pooled_log_weights"]}
-        return Encoding(dict(outputs) | weights, speech, pooled, approximate=detail != "exact")
+        return Encoding(outputs | weights, speech, pooled, detail)
+
+    def _run(self, batch: list[Tensors]) -> list[Tensors]:
+        results = (map(np.asarray, self._session.run(self._outputs, inputs)) for inputs in batch)
+        return [dict(zip(self._outputs, each, strict=True)) for each in results]
 
 
 def save_padding(folder: Path) -> None:

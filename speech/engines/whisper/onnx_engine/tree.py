@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from onnxruntime import InferenceSession
+
+from .decoder import Decoder, Step
+from .padding import Tensors
 
 Lineage = tuple[int, ...]
 """Places in the cache, from the root down to a token."""
@@ -30,17 +32,12 @@ class Prediction:
 
 
 class TokenTree:
-    def __init__(
-        self, decoder: InferenceSession, audio: dict[str, np.ndarray], asked: Sequence[int] = ()
-    ) -> None:
+    def __init__(self, decoder: Decoder, audio: Tensors, asked: Sequence[int] = ()) -> None:
         self._decoder = decoder
-        self._constants = audio | {"asked": np.array(asked, np.int64)}
+        self._audio = audio
+        self._asked = np.array(asked, np.int64)
         self._size = 0
-        self._cache = {
-            past.name: np.zeros((1, past.shape[1], 0, past.shape[3]), np.float32)
-            for past in decoder.get_inputs()
-            if past.name.startswith("past_")
-        }
+        self._cache = decoder.empty_cache
 
     def grow(self, branches: Sequence[tuple[Lineage, Sequence[int]]], unwanted: int = 0) -> list[Prediction]:
         """Adds each run below its lineage, in one pass. Predicts for all but the first `unwanted`."""
@@ -54,22 +51,17 @@ class TokenTree:
         mask = np.full((len(tokens), self._size), -1e9, np.float32)
         for row, lineage in enumerate(lineages):
             mask[row, lineage] = 0
-        inputs = {
-            "tokens": np.array([tokens], np.int64),
-            "depths": np.array([len(lineage) - 1 for lineage in lineages], np.int64),
-            "mask": mask[None, None],
-            "wanted": np.arange(unwanted, len(tokens), dtype=np.int64),
-        }
-        outputs = map(np.asarray, self._decoder.run(None, inputs | self._constants | self._cache))
-        candidates, scores, control_scores, asked_scores, attention, *cache = outputs
-        self._cache = dict(zip(self._cache, cache, strict=True))
+        depths = [len(lineage) - 1 for lineage in lineages]
+        seated = self._audio | self._cache | {"mask": mask[None, None]}
+        outcome = self._decoder(Step(tokens, depths, unwanted, self._asked, seated))
+        self._cache = outcome.cache
         return [
             Prediction(
                 lineage,
-                list(zip(candidates[row].tolist(), scores[row].tolist(), strict=True)),
-                control_scores[row],
-                asked_scores[row],
-                attention[:, row],
+                list(zip(outcome.candidates[row].tolist(), outcome.scores[row].tolist(), strict=True)),
+                outcome.control_scores[row],
+                outcome.asked_scores[row],
+                outcome.attention[row],
             )
             for row, lineage in enumerate(lineages[unwanted:])
         ]
