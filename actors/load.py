@@ -9,7 +9,7 @@ from ..speech.jobs import JobClass
 MEMORY_S = 6
 COMFORTABLE = 0.6  # Beyond it partials slow down, and more replicas are wanted.
 MAX_SLOWDOWN = 2.5  # The default interval is then 1.5 s.
-SATURATED = 0.65  # With finals alone taking this much, partials stop. Until then they get what is left.
+SATURATED = 0.72  # With finals alone taking this much, partials stop. Until then they get what is left.
 FULL = 0.75  # With finals alone taking this much, no more sessions are admitted.
 
 

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from functools import cache, cached_property
 
 from ...entities.numerals import only_digits
 from ...errors import AuricleError
@@ -103,6 +102,7 @@ class _Utterance:
         self._vocabulary = backend.vocabulary
         self._request = request
         self._voice = voice
+        self._evidence: float | None = None
         self._allowed = request.languages or tuple(self._vocabulary.languages)
         # Only English can afford the usual short cuts, and its being English shows only after one encoding.
         may_be_english = self._allowed == ("en",) or ("en" in self._allowed and request.previous_language in (None, "en"))
@@ -115,8 +115,6 @@ class _Utterance:
         self._encoded = self._backend.encode(request.audio, detail)
         if likely := self._language_so_far():
             self._encoded.anticipate(build_prompt(vocabulary, request, likely), self._draft(likely))
-        # A model that knows only English cannot tell. This is between what speech and noise get.
-        self._heard = cache(self._encoded.language_probabilities if vocabulary.multilingual else lambda: {"en": 0.6})
         self._candidates = self._likely_languages()
         self._language = next(iter(self._candidates))
 
@@ -165,12 +163,19 @@ class _Utterance:
         return replace(heard, completeness=ended)
 
     def _is_speech(self, evidence: float) -> bool:
-        return self._voice >= guards.CERTAIN_VOICE or self._speech_evidence >= evidence
+        return self._voice >= guards.CERTAIN_VOICE or self._speech_evidence() >= evidence
 
-    @cached_property
     def _speech_evidence(self) -> float:
-        opening = self._encoded.opening(self._vocabulary.task(self._language))
-        return guards.speech_evidence(self._voice, opening, self._heard()[self._language])
+        """Not a cached_property, whose one lock for all instances would be held while waiting for a lane."""
+        if self._evidence is None:
+            opening = self._encoded.opening(self._vocabulary.task(self._language))
+            self._evidence = guards.speech_evidence(self._voice, opening, self._heard()[self._language])
+        return self._evidence
+
+    def _heard(self) -> dict[str, float]:
+        if not self._vocabulary.multilingual:
+            return {"en": 0.6}  # It cannot tell, and this is between what speech and noise get.
+        return self._encoded.language_probabilities()
 
     def _language_so_far(self) -> str | None:
         request = self._request
@@ -184,7 +189,7 @@ class _Utterance:
     def _likely_languages(self) -> dict[str, float]:
         if len(self._allowed) == 1:
             return {self._allowed[0]: 0}
-        heard = {language: self._heard()[language] for language in self._allowed}
+        heard = {language: share for language, share in self._heard().items() if language in self._allowed}
         return likely_languages(heard, self._request.previous_language, len(self._request.audio) / RATE_HZ)
 
     def _decode_in_best_language(self) -> Decoding:

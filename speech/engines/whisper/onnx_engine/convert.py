@@ -56,10 +56,10 @@ def _encoder(checkpoint: Checkpoint) -> Graph:
 
     heads = config["decoder_attention_heads"]
     for index in range(config["decoder_layers"]):
-        for name, order in (("keys", [1, 2, 0]), ("values", [1, 0, 2])):
+        for name, order in (("keys", [1, 2, 3, 0]), ("values", [1, 2, 0, 3])):
             projected = graph.linear(x, f"decoder.layers.{index}.encoder_attn.{name[0]}_proj")
             padded = with_padding(f"cross_{name}_{index}", projected)
-            by_head = op("Reshape", padded, [-1, heads, width // heads])
+            by_head = op("Reshape", padded, [-1, heads, 1, width // heads])
             graph.output(f"audio_{name}_{index}", op("Transpose", by_head, perm=order))
     return graph
 
@@ -106,10 +106,10 @@ def _decoder(checkpoint: Checkpoint, vocabulary: Vocabulary) -> Graph:
 
         scaled = (part * size**-0.5 for part in graph.parameters(f"{layer}.encoder_attn.q_proj"))
         queries = graph.product(graph.norm(x, f"{layer}.encoder_attn_layer_norm"), *scaled)
-        queries = op("Transpose", op("Reshape", queries, [-1, heads, size]), perm=[1, 0, 2])
+        queries = op("Transpose", op("Reshape", queries, [-1, heads, 1, size]), perm=[1, 0, 2, 3])
         parts = zip(seats, by_seat(queries), strict=True)
         attended = op("Concat", *(seat.attend_to_audio(index, own) for seat, own in parts), axis=1)
-        attended = op("Reshape", op("Transpose", attended, perm=[1, 0, 2]), [1, -1, heads * size])
+        attended = op("Reshape", op("Transpose", attended, perm=[1, 0, 2, 3]), [1, -1, heads * size])
         x = graph.feed_forward(op("Add", x, graph.linear(attended, f"{layer}.encoder_attn.out_proj")), layer)
 
     x = op("Squeeze", graph.norm(x, "decoder.layer_norm"), [0])
@@ -142,10 +142,13 @@ class _Seat:
         return attended
 
     def attend_to_audio(self, layer: int, queries: str) -> str:
-        """Written out, because word times are read from the attention weights."""
+        """Written out, because word times are read from the attention weights.
+
+        Each token has a product of its own: for two rows or more, onnxruntime would first repack all the keys.
+        """
         op = self._graph.op
-        keys = self._input(f"audio_keys_{layer}", self.heads, self.size, "positions")
-        values = self._input(f"audio_values_{layer}", self.heads, "positions", self.size)
+        keys = self._input(f"audio_keys_{layer}", self.heads, 1, self.size, "positions")
+        values = self._input(f"audio_values_{layer}", self.heads, 1, "positions", self.size)
         attention = op("Softmax", op("Add", op("MatMul", queries, keys), self._log_weights))
         if aligned := [head for at, head in self._graph.checkpoint.alignment_heads if at == layer]:
             self.alignment.append(op("Gather", attention, aligned))

@@ -84,7 +84,7 @@ class Decoder:
                 outputs["scores"][rows],
                 outputs["control_scores"][rows],
                 outputs["asked_scores"][rows, columns],
-                outputs[seated(seat, "attention")][:, step.unwanted :].swapaxes(0, 1),
+                outputs[seated(seat, "attention")][:, step.unwanted :, 0].swapaxes(0, 1),
                 {name: outputs[seated(seat, f"next_{name}")] for name in self.empty_cache},
             )
 

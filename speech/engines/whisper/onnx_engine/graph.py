@@ -22,6 +22,7 @@ class Graph:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint
         self._graph = onnx.GraphProto(name="whisper")
+        self._public_names: dict[str, str] = {}
 
     def input(self, name: str, dtype: type, *shape: int | str) -> str:
         element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
@@ -29,7 +30,8 @@ class Graph:
         return name
 
     def output(self, name: str, value: str) -> None:
-        self._graph.node.append(helper.make_node("Identity", [value], [name]))
+        """Renames the value on saving. An Identity node would copy it."""
+        self._public_names[value] = name
         self._graph.output.append(helper.make_empty_tensor_value_info(name))
 
     def op(self, operator: str, *inputs: Value, **attributes: Any) -> str:
@@ -82,6 +84,9 @@ class Graph:
         return self.op("Add", x, self.linear(hidden, f"{layer}.fc2"))
 
     def save(self, path: Path) -> None:
+        for node in self._graph.node:
+            for values in (node.input, node.output):
+                values[:] = [self._public_names.get(value, value) for value in values]
         versions = [helper.make_opsetid("", 18), helper.make_opsetid(_CONTRIB, 1)]
         model = helper.make_model(self._graph, opset_imports=versions, ir_version=9)
         onnx.save(model, path, save_as_external_data=True, location=f"{path.stem}.weights")
