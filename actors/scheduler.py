@@ -91,7 +91,7 @@ class Scheduler:
             self._running.append(entry)
             if entry.job.job_class == "batch":
                 self._batch_at = time.monotonic()
-            work = self._threads.submit(run_job, self._engine, entry.job, entry.waited_ms)
+            work = self._threads.submit(run_job, self._engine, entry.job, entry.waited_ms, entry.result.done)
             asyncio.wrap_future(work).add_done_callback(partial(self._finish, entry))
         if self._recheck:
             self._recheck.cancel()

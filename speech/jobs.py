@@ -1,6 +1,7 @@
 """The work that a session hands out, and what comes back."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -40,11 +41,11 @@ class Result:
     was_dropped: bool = False
 
 
-def run_job(engine: Engine, job: Job, queue_ms: float = 0) -> Result:
+def run_job(engine: Engine, job: Job, queue_ms: float = 0, is_abandoned: Callable[[], bool] = bool) -> Result:
     """Whatever the engine raises fails this job alone."""
     started = time.perf_counter()
     try:
-        transcript = engine.transcribe(replace(job.request, urgent=job.job_class in URGENT))
+        transcript = engine.transcribe(replace(job.request, urgent=job.job_class in URGENT, is_abandoned=is_abandoned))
     except Exception as error:
         return Result(job.id, None, f"{type(error).__name__}: {error}", queue_ms)
     return Result(job.id, transcript, queue_ms=queue_ms, decode_ms=1000 * (time.perf_counter() - started))

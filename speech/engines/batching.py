@@ -6,10 +6,15 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+class Abandoned(Exception):
+    """Nobody wants the result any more."""
 
 
 @dataclass(eq=False)
@@ -17,6 +22,7 @@ class _Errand:
     """The calls that one thread makes for one request."""
 
     is_urgent: bool
+    is_abandoned: Callable[[], bool]
     since: float = field(default_factory=time.monotonic)
     lane: "_Lane | None" = None
 
@@ -59,12 +65,12 @@ class Batcher:
         self._thread = threading.local()
 
     @contextmanager
-    def errand(self, *, is_urgent: bool = True) -> Iterator[_Errand]:
+    def errand(self, *, is_urgent: bool = True, is_abandoned: Callable[[], bool] = bool) -> Iterator[_Errand]:
         """Gives the calls within it one place in line. Urgent ones go first, and never wait for company."""
         if outer := getattr(self._thread, "errand", None):
             yield outer
             return
-        errand = self._thread.errand = _Errand(is_urgent)
+        errand = self._thread.errand = _Errand(is_urgent, is_abandoned)
         try:
             yield errand
         finally:
@@ -82,7 +88,7 @@ class Batcher:
         with self.errand() as errand:
             self._step_aside(errand, call := _Call(errand, run, (run, kind), item, most))
             if batch := call.turn.result():
-                _run(batch)
+                _run_wanted(batch)
                 for other in batch[1:]:
                     other.turn.set_result([])
             return call.result.result()
@@ -106,14 +112,20 @@ class Batcher:
                 batch[0].turn.set_result(batch)
 
     def _next_batch(self) -> list[_Call]:
-        """Patient calls do not open a second lane for a batch that is not full: they join the first."""
+        """Calls that fit into a running batch wait for its next round, unless they are urgent and alone."""
         ranked = sorted(self._waiting, key=lambda call: call.rank)
-        for first in ranked:
-            batch = [call for call in ranked if call.kind == first.kind][: first.most]
-            can_join = len(batch) != first.most and any(lane.kind == first.kind for lane in self._lanes)
-            if first.errand.is_urgent or not can_join:
-                return batch
-        return []
+        batches = [[call for call in ranked if call.kind == first.kind][: first.most] for first in ranked]
+        running = {lane.kind for lane in self._lanes}
+        apart = (each for each in batches if each[0].kind not in running or len(each) == each[0].most)
+        return next(chain(apart, (each for each in batches if each[0].errand.is_urgent)), [])
+
+
+def _run_wanted(batch: list[_Call]) -> None:
+    for call in batch:
+        if call.errand.is_abandoned():
+            call.result.set_exception(Abandoned())
+    if wanted := [call for call in batch if not call.result.done()]:
+        _run(wanted)
 
 
 def _run(batch: list[_Call]) -> None:

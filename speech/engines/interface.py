@@ -1,5 +1,6 @@
 """What an engine is asked, what it answers and what it declares about itself."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
@@ -72,8 +73,6 @@ class Request:
     """The same for every request about one utterance."""
     partial: bool = False
     """The caller is still talking: the audio may stop mid-word, and speed matters more than accuracy."""
-    urgent: bool = True
-    """A caller waits for it. An engine that has several requests in hand serves these first."""
     languages: tuple[str, ...] = ()
     """The allowed languages: one sets it, several limit detection, none allows any."""
     previous_language: str | None = None
@@ -93,6 +92,10 @@ class Request:
     """If given, nothing is recognized: the transcript is this text, with the times of its words."""
     judge_turn: bool = False
     """Asks that a turn model weigh in on `Transcript.completeness`."""
+    urgent: bool = True
+    """A caller waits for it. An engine that has several requests in hand serves these first."""
+    is_abandoned: Callable[[], bool] = bool
+    """Whether nobody wants the result any more. The engine may then give up, by raising anything."""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ class OnnxEngine(WhisperEngine):
         self.capabilities = replace(self.capabilities, requests_per_worker=SEATS + 1)  # One is encoded.
 
     def transcribe(self, request: Request) -> Transcript:
-        with self._batcher.errand(is_urgent=request.urgent):
+        with self._batcher.errand(is_urgent=request.urgent, is_abandoned=request.is_abandoned):
             return super().transcribe(request)
 
 
