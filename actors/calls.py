@@ -23,9 +23,10 @@ async def unwrap(call: Awaitable[Any]) -> Any:
         raise (interrupted() if isinstance(error, RayError) else error) from None
 
 
-def in_background(work: Coroutine[Any, Any, Any]) -> None:
+def in_background(work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
     """For work whose failure, if it matters, shows in another way too."""
     task = asyncio.create_task(work)
     _background.add(task)
     task.add_done_callback(_background.discard)
     task.add_done_callback(lambda task: task.cancelled() or task.exception())
+    return task

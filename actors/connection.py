@@ -218,7 +218,9 @@ class Connection:
         try:
             if not isinstance(self._host, Remains):
                 with suppress(SessionEnded):
-                    return await hotline.call(self._host, method, session_id, *arguments)
+                    if line := hotline.dial(hotline.address_of(self._host)):
+                        return await line.call(method, session_id, *arguments)
+                    return await unwrap(getattr(self._host, method).remote(session_id, *arguments))
                 self._host = await unwrap(self._directory.find_remains.remote(session_id, token, self._owner))
         except AuricleError as error:
             if error.code == "interrupted" and self.opened.policy is None:  # It has no checkpoints.

@@ -1,6 +1,6 @@
-"""A shorter way to an actor on the same node, for the calls that each caller makes several times a second.
+"""A shorter way to an actor on the same node, for the calls that each caller causes several times a second.
 
-A call through Ray wakes a dozen threads and costs more than the audio in it. This is one message each way
+A call through Ray wakes a dozen threads, and costs more than the audio in it. This is one message each way
 on a Unix socket. It never leaves the machine, so Ray's TLS and its token still guard all that does.
 """
 
@@ -18,102 +18,113 @@ from typing import Any
 
 import ray
 
-from .calls import ActorHandle, in_background, unwrap
+from .calls import ActorHandle, in_background
 from .live import interrupted
 
 _SIZE = struct.Struct("I")
 _CREDENTIALS = struct.Struct("iII")  # Process, user and group.
-_lines: dict[str, "_Line"] = {}
+_lines: dict[str, "Line"] = {}
 
 
-async def call(actor: ActorHandle, method: str, *arguments: Any) -> Any:
-    """Like a call through Ray, it runs to its end even if nobody waits for it any more."""
-    address = _address(actor)
-    if line := _lines.get(address) or _dial(address):
-        return await line.call(method, arguments)
-    return await unwrap(getattr(actor, method).remote(*arguments))
+def address_of(actor: ActorHandle) -> str:
+    """In Linux's abstract namespace, so a killed actor leaves no file. Only its own node finds it there."""
+    return f"\0auricle-{_node()}-{actor._actor_id.hex()}"
 
 
-async def answer(target: object) -> None:
-    """Takes calls to `target`, which is the actor that this process runs."""
+def own_actor() -> ActorHandle:
+    return ray.get_runtime_context().current_actor
 
-    async def reply(writer: asyncio.StreamWriter, number: int, method: str, arguments: tuple[Any]) -> None:
-        try:
-            message = _packed(number, await getattr(target, method)(*arguments), None)
-        except Exception as error:
-            message = _packed(number, None, error)
-        if not writer.is_closing():
-            writer.write(message)
 
-    async def listen(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        if _is_ours(writer.get_extra_info("socket")):
-            async for message in _messages(reader):
-                in_background(reply(writer, *message))
-        writer.close()
+async def answer(target: object, address: str) -> None:
+    """Takes calls to the methods of `target` from now on."""
+
+    async def take_calls(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        running: dict[int, asyncio.Task[None]] = {}
+
+        async def reply(number: int, method: str, arguments: tuple[Any, ...]) -> None:
+            try:
+                message = _packed(number, await getattr(target, method)(*arguments), None)
+            except Exception as error:
+                message = _packed(number, None, error)
+            running.pop(number)
+            if not writer.is_closing():
+                writer.write(message)
+
+        with closing(writer):
+            if _is_ours(writer.get_extra_info("socket")):
+                async for number, *call in _messages(reader):
+                    if call:
+                        running[number] = in_background(reply(number, *call))
+                    elif task := running.pop(number, None):
+                        task.cancel()
 
     if sys.platform == "linux":
-        server = await asyncio.start_unix_server(listen, _address(ray.get_runtime_context().current_actor))
-        in_background(server.serve_forever())
+        in_background((await asyncio.start_unix_server(take_calls, address)).serve_forever())
 
 
-class _Line:
-    """All of this process's calls to one actor. Each caller waits for its answer, which bounds the buffers."""
+def dial(address: str) -> "Line | None":
+    """None if the actor is on another node, or dead. Connecting to a Unix socket never waits."""
+    if sys.platform == "linux" and address not in _lines:
+        connected = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
+        if connected.connect_ex(address) == 0 and _is_ours(connected):
+            _lines[address] = Line(address, connected)
+        else:
+            connected.close()
+    return _lines.get(address)
+
+
+class Line:
+    """All of this process's calls to one actor. Each caller awaits its answer, which bounds the buffers."""
 
     def __init__(self, address: str, connected: socket.socket) -> None:
         self._numbers = count()
-        self._waiting: dict[int, asyncio.Future[Any]] = {}
+        self._waiting: dict[int, asyncio.Future[tuple[Any, Exception | None]]] = {}
         self._unsent: list[bytes] = []
-        self._write = self._unsent.append
+        self._writer: asyncio.StreamWriter | None = None
         in_background(self._run(address, connected))
 
-    def call(self, method: str, arguments: tuple[Any, ...]) -> asyncio.Future[Any]:
-        self._write(_packed(number := next(self._numbers), method, arguments))
-        return self._waiting.setdefault(number, asyncio.get_running_loop().create_future())
+    async def call(self, method: str, *arguments: Any, stoppable: bool = False) -> Any:
+        """Cancelling stops the method only if it is `stoppable`. If the actor dies, it is interrupted."""
+        self._send(number := next(self._numbers), method, arguments)
+        answered = self._waiting[number] = asyncio.get_running_loop().create_future()
+        try:
+            result, error = await answered
+        finally:
+            del self._waiting[number]
+            if stoppable and answered.cancelled():
+                self._send(number)
+        if error:
+            raise error
+        return result
+
+    def _send(self, *message: Any) -> None:
+        if self._writer is None:
+            self._unsent.append(_packed(*message))
+        elif not self._writer.is_closing():
+            self._writer.write(_packed(*message))
 
     async def _run(self, address: str, connected: socket.socket) -> None:
         try:
-            reader, writer = await asyncio.open_unix_connection(sock=connected)
-            with closing(writer):
-                self._write = writer.write
-                writer.writelines(self._unsent)
-                self._unsent.clear()
+            reader, self._writer = await asyncio.open_unix_connection(sock=connected)
+            with closing(self._writer):
+                self._writer.writelines(self._unsent)
+                self._unsent = []
                 async for number, result, error in _messages(reader):
-                    _settle(self._waiting.pop(number), result, error)
+                    self._settle(number, result, error)
         finally:
             del _lines[address]
-            for future in self._waiting.values():
-                _settle(future, None, interrupted())
+            for number in self._waiting:
+                self._settle(number, None, interrupted())
 
-
-def _settle(future: asyncio.Future[Any], result: Any, error: Exception | None) -> None:
-    if future.cancelled():
-        return
-    if error:
-        future.set_exception(error)
-    else:
-        future.set_result(result)
-
-
-def _dial(address: str) -> _Line | None:
-    """None if the actor is on another node, or dead. Connecting to a Unix socket never waits."""
-    if sys.platform != "linux":
-        return None
-    connected = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
-    if connected.connect_ex(address) or not _is_ours(connected):
-        connected.close()
-        return None
-    return _lines.setdefault(address, _Line(address, connected))
+    def _settle(self, number: int, result: Any, error: Exception | None) -> None:
+        if (answered := self._waiting.get(number)) and not answered.done():
+            answered.set_result((result, error))
 
 
 def _is_ours(connected: socket.socket) -> bool:
     """A pickle can run code, so each end makes sure that the other is a process of the same user."""
     credentials = connected.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
     return _CREDENTIALS.unpack(credentials)[1] == os.geteuid()
-
-
-def _address(actor: ActorHandle) -> str:
-    """In Linux's abstract namespace, so a killed actor leaves no file behind."""
-    return f"\0auricle-{_node()}-{actor._actor_id.hex()}"
 
 
 @cache

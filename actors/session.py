@@ -5,8 +5,6 @@ import logging
 from collections import Counter
 from dataclasses import dataclass, field
 
-from ray.exceptions import RayError
-
 from ..speech import entities
 from ..speech.events import AnyEvent, AudioStats, CloseReason, Decision, Opened, Playback
 from ..speech.jobs import Job, Result
@@ -22,12 +20,12 @@ from . import hotline
 from .calls import in_background
 from .hosted import HostedSession, Placement
 from .live import LiveSession, Receipt, Remains
+from .route import Route
 from .setup import Setup
 
 REPORT_S = 2
 # A call costs more than the audio in it, so a crowded actor takes audio in larger pieces.
 SLACK_PER_SESSION_MS, MAX_SLACK_MS = 40, 200
-MAX_REROUTES = 4  # A job that itself kills transcribers must not go on to kill them all.
 
 
 @dataclass
@@ -50,6 +48,7 @@ class SessionActor:
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
+        self._routes = {model: Route(each) for model, each in setup.transcribers.items()}
         self._sessions: dict[str, HostedSession] = {}
         self._ended: dict[str, HostedSession] = {}  # Their bundles and shadows are being finished.
         self._report = Report()
@@ -61,7 +60,7 @@ class SessionActor:
         start_logging(self._setup.settings.log_level)
         Silero()
         entities.warm_up()
-        await hotline.answer(self)
+        await hotline.answer(self, hotline.address_of(hotline.own_actor()))
         in_background(self._find_routes())  # One that is down must not hold up a replacement actor.
 
     async def open(
@@ -137,23 +136,11 @@ class SessionActor:
         return self._sessions[session_id].live
 
     async def _find_routes(self) -> None:
-        for transcriber in self._setup.transcribers.values():
-            await transcriber.capabilities.remote()
+        for route in self._routes.values():
+            await route.find()
         await self._setup.commits.ready.remote()
 
     async def _transcribe(self, job: Job) -> Result:
-        """If a transcriber dies, the job goes to another, or waits for its replacement."""
-        reroutes = 0
-        while True:
-            response = self._setup.transcribers[job.model].run.remote(job)
-            try:
-                result: Result = await response
-            except asyncio.CancelledError:
-                response.cancel()
-                raise
-            except RayError:
-                if (reroutes := reroutes + 1) > MAX_REROUTES or job.expires_in_ms:
-                    raise
-            else:
-                self._report.loads.append((job.model, result.load, result.slowdown))
-                return result
+        result = await self._routes[job.model].run(job)
+        self._report.loads.append((job.model, result.load, result.slowdown))
+        return result

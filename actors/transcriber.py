@@ -8,6 +8,8 @@ from ray.serve.config import AutoscalingContext
 from ..speech.engines import Capabilities
 from ..speech.jobs import Job, Result
 from ..speech.settings import Settings
+from . import hotline
+from .calls import ActorHandle
 from .load import COMFORTABLE
 from .scheduler import Scheduler
 
@@ -15,9 +17,15 @@ from .scheduler import Scheduler
 class Transcriber:
     """Serve sends a replica no work until its constructor, which runs a real inference, has returned."""
 
-    def __init__(self, settings: Settings) -> None:
+    async def __init__(self, settings: Settings) -> None:
         self._engine = settings.load_engine()
         self._scheduler = Scheduler(self._engine, settings.worker_count)
+        self._is_alone = max(settings.min_replicas, settings.max_replicas or 0) == 1
+        if self._is_alone:
+            await hotline.answer(self, hotline.address_of(hotline.own_actor()))
+
+    async def only_replica(self) -> ActorHandle | None:
+        return hotline.own_actor() if self._is_alone else None
 
     async def capabilities(self) -> Capabilities:
         return self._engine.capabilities

@@ -45,7 +45,9 @@ def run_job(engine: Engine, job: Job, queue_ms: float = 0, is_abandoned: Callabl
     """Whatever the engine raises fails this job alone."""
     started = time.perf_counter()
     try:
-        transcript = engine.transcribe(replace(job.request, urgent=job.job_class in URGENT, is_abandoned=is_abandoned))
+        transcript = engine.transcribe(
+            replace(job.request, urgent=job.job_class in URGENT, is_abandoned=is_abandoned)
+        )
     except Exception as error:
         return Result(job.id, None, f"{type(error).__name__}: {error}", queue_ms)
     return Result(job.id, transcript, queue_ms=queue_ms, decode_ms=1000 * (time.perf_counter() - started))

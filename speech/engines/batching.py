@@ -34,8 +34,8 @@ class _Call:
     kind: Hashable
     item: Any
     most: int | None
-    turn: "Future[list[_Call]]" = field(default_factory=Future)
-    """The batch that its thread is to run, or nothing once another thread has run it."""
+    turn: "Future[list[_Call] | None]" = field(default_factory=Future)
+    """The other calls that its thread is to run with it, or None once another thread has run it."""
     result: Future[Any] = field(default_factory=Future)
 
     @property
@@ -55,7 +55,7 @@ class _Lane:
 
 
 class Batcher:
-    """Runs `lanes` batches at once. A lane that comes free takes the first call and those that are like it."""
+    """Runs `lanes` batches at once. A lane that comes free takes the first call and those like it."""
 
     def __init__(self, lanes: int) -> None:
         self._most_lanes = lanes
@@ -87,10 +87,10 @@ class Batcher:
         """`item`'s share of what `run` returns for a batch of at `most` items of one `kind`."""
         with self.errand() as errand:
             self._step_aside(errand, call := _Call(errand, run, (run, kind), item, most))
-            if batch := call.turn.result():
-                _run_wanted(batch)
-                for other in batch[1:]:
-                    other.turn.set_result([])
+            if (others := call.turn.result()) is not None:
+                _run_wanted([call, *others])
+                for other in others:
+                    other.turn.set_result(None)
             return call.result.result()
 
     def _step_aside(self, errand: _Errand, *calls: _Call) -> None:
@@ -109,7 +109,7 @@ class Batcher:
                 for call in batch:
                     self._waiting.remove(call)
                     call.errand.lane = lane
-                batch[0].turn.set_result(batch)
+                batch[0].turn.set_result(batch[1:])
 
     def _next_batch(self) -> list[_Call]:
         """Calls that fit into a running batch wait for its next round, unless they are urgent and alone."""

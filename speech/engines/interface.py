@@ -50,7 +50,7 @@ class Capabilities:
     turn_model: bool = False
     """Whether `Request.judge_turn` has an effect."""
     requests_per_worker: int = 1
-    """Above 1, that many times `EngineOptions.workers` threads call at once, and the engine shares out work."""
+    """How many calls it wants in hand for each worker. Above 1, it shares out the processor itself."""
     model: str = ""
     model_sha256: str | None = None
     """Of the weights that the model came with. Bundles record it."""

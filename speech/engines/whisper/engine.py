@@ -105,7 +105,9 @@ class _Utterance:
         self._evidence: float | None = None
         self._allowed = request.languages or tuple(self._vocabulary.languages)
         # Only English can afford the usual short cuts, and its being English shows only after one encoding.
-        may_be_english = self._allowed == ("en",) or ("en" in self._allowed and request.previous_language in (None, "en"))
+        may_be_english = self._allowed == ("en",) or (
+            "en" in self._allowed and request.previous_language in (None, "en")
+        )
         self._listen("rough" if request.partial else "usual" if may_be_english else "fine")
         if self._encoded.detail == "usual" and self._language != "en":
             self._listen("fine")

@@ -144,7 +144,7 @@ class _Seat:
     def attend_to_audio(self, layer: int, queries: str) -> str:
         """Written out, because word times are read from the attention weights.
 
-        Each token has a product of its own: for two rows or more, onnxruntime would first repack all the keys.
+        Each token has a product of its own: for two rows or more, onnxruntime would first repack the keys.
         """
         op = self._graph.op
         keys = self._input(f"audio_keys_{layer}", self.heads, 1, self.size, "positions")
