@@ -23,7 +23,7 @@ HANDICAP_MS: dict[JobClass, float] = {
 BACKGROUND = ("batch", "shadow")
 LIVE_MEMORY_S = 30
 BATCH_TURN_S = 5  # However busy live callers keep the workers, a batch job starts this often.
-ENGINE_NICENESS = 5  # Audio and results are passed on in a millisecond, and should not wait behind a decode.
+PATIENT_NICENESS = 5  # So that passing audio and results on takes its time from these, and not from finals.
 RECHECK_S = 0.5
 
 
@@ -50,7 +50,8 @@ class Scheduler:
         self._engine = engine
         self._workers = workers
         self._places = workers * engine.capabilities.requests_per_worker
-        self._threads = ThreadPoolExecutor(self._places, "engine", os.nice, (ENGINE_NICENESS,))
+        self._urgent_threads = ThreadPoolExecutor(self._places, "final")
+        self._patient_threads = ThreadPoolExecutor(self._places, "engine", os.nice, (PATIENT_NICENESS,))
         self._waiting: list[_Entry] = []
         self._running: list[_Entry] = []
         self._meter = LoadMeter(workers)
@@ -91,7 +92,8 @@ class Scheduler:
             self._running.append(entry)
             if entry.job.job_class == "batch":
                 self._batch_at = time.monotonic()
-            work = self._threads.submit(run_job, self._engine, entry.job, entry.waited_ms, entry.result.done)
+            threads = self._urgent_threads if entry.job.job_class in URGENT else self._patient_threads
+            work = threads.submit(run_job, self._engine, entry.job, entry.waited_ms, entry.result.done)
             asyncio.wrap_future(work).add_done_callback(partial(self._finish, entry))
         if self._recheck:
             self._recheck.cancel()
