@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
+CLOSING_MARKS = ".?!。？！…"
 _HAN = "\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f"
 # A Chinese or Japanese character or a word, with the space before it and the punctuation after it.
 _UNIT = re.compile(rf"\W*?(?:[{_HAN}][^\w\s]*|[^\s{_HAN}]+)")

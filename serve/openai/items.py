@@ -8,7 +8,7 @@ from typing import Any
 
 from ...speech import events
 from ...speech.files.transcript import join_texts
-from ...speech.stability import continuation
+from ...speech.stability import CLOSING_MARKS, continuation
 
 Message = dict[str, Any]
 TRANSCRIPTION = "conversation.item.input_audio_transcription"
@@ -57,7 +57,7 @@ class Items:
             case events.Partial() if item := self._item_of(event):
                 item.texts[event.item_id] = event.stable_text
             case events.Early() if item := self._item_of(event):  # Speech may go on, so its last mark waits.
-                item.texts[event.item_id] = event.text.rstrip(".?!。？！…")
+                item.texts[event.item_id] = event.text.rstrip(CLOSING_MARKS)
             case events.Terminal() if item := self._item_of(event):
                 _settle(item, event)
         yield from self._advance()

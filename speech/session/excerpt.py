@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from ..engines import Transcript
 from ..files.transcript import join_texts
+from ..stability import CLOSING_MARKS
 
 REHEARD_WORDS = 2  # The last may have been cut off, and it needs one before it to be understood.
+QUIET_LEAD_MS = 60
 
 
 @dataclass(frozen=True)
@@ -13,6 +15,11 @@ class Excerpt:
     start_ms: int
     before: str = ""
     """What was heard up to there."""
+
+    @classmethod
+    def from_pause(cls, pause_ms: int, heard: Transcript) -> "Excerpt":
+        """Whisper would take the pause for the end, and leave out what follows it."""
+        return cls(pause_ms - QUIET_LEAD_MS, heard.text.rstrip(CLOSING_MARKS))
 
     def whole_text(self, transcript: Transcript) -> str:
         return join_texts([self.before, transcript.text])

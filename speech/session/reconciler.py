@@ -186,8 +186,7 @@ class Reconciler:
         segment.excerpt = segment.excerpt and segment.excerpt.after(transcript)
         hasty = self._is_slowed or segment.unsettled_ms >= MAX_UNSETTLED_MS
         text, stable_text = shown = segment.captions.update(segment.draft, hasty=hasty)
-        is_resumed = not segment.shown[0]  # Then its stable words are those of the early transcript.
-        if stable_text != segment.shown[1] and (hasty or not is_resumed):
+        if stable_text != segment.shown[1]:
             segment.settled_ms = segment.partial_end_ms
         if shown != segment.shown:
             segment.shown = shown
@@ -212,8 +211,10 @@ class Reconciler:
             segment.result = result
             if transcript.text:
                 caption = self._caption(segment, transcript.text, transcript, segment.turn.end_ms)
-                if self._is_slowed:  # It does for a partial.
+                if self._is_slowed:  # It does for a partial, and the next one need hear only what follows.
+                    self._cancel_jobs(segment)
                     segment.partial_end_ms = segment.settled_ms = segment.turn.end_ms
+                    segment.excerpt = Excerpt.from_pause(segment.turn.end_ms, transcript)
                 self._context.emit(Early(**caption))
 
     def _withdraw_early(self, segment: Segment) -> None:
@@ -223,8 +224,8 @@ class Reconciler:
             segment.apply(Cause.WITHDRAWAL)
             if early.text:
                 self._context.emit(EarlyWithdrawn(**self._item(segment)))
-                segment.draft, segment.shown = early.text, ("", "")
-                segment.captions.update(early.text, hasty=True)
+                segment.draft = early.text
+                segment.shown = ("", segment.captions.update(early.text, hasty=True)[1])
         segment.final_job = segment.result = None
 
     def _end_turn(self, segment: Segment, reason: EndReason) -> None:
