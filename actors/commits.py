@@ -28,13 +28,33 @@ PRUNE_BUNDLES_S = 3_600
 T = TypeVar("T")
 
 
+class _Signal:
+    """Wakes those who wait for one kind of change in the store."""
+
+    def __init__(self) -> None:
+        self._next = asyncio.Event()
+
+    def fire(self) -> None:
+        self._next.set()
+        self._next = asyncio.Event()
+
+    async def poll(self, read: Callable[[], T], is_enough: Callable[[T], bool], wait_s: float) -> T:
+        deadline_ms = now_ms() + 1000 * wait_s
+        while True:
+            changed, found = self._next, await asyncio.to_thread(read)
+            if is_enough(found) or (left_s := (deadline_ms - now_ms()) / 1000) <= 0:
+                return found
+            with suppress(TimeoutError):
+                await asyncio.wait_for(changed.wait(), min(POLL_S, left_s))
+
+
 class CommitLog:
     def __init__(self, settings: Settings) -> None:
         start_logging(settings.log_level)
         self._settings = settings
         self._store = CommitStore(store_url(settings))
         self._sessions, self._audit = SessionStore(self._store.database), AuditLog(self._store.database)
-        self._written = asyncio.Event()
+        self._writes, self._resolutions = _Signal(), _Signal()
         deliveries = [Webhook(settings, self._store, self.read).deliver()] if settings.webhook_url else []
         self._tasks = [
             asyncio.create_task(work) for work in (self._tidy(), self._prune_bundles(), *deliveries)
@@ -64,9 +84,11 @@ class CommitLog:
         return await asyncio.to_thread(self._audit.latest, limit, before)
 
     async def resolve(self, key: str, confirmed: bool, owner: str | None = None) -> Decision:
-        return await self._write(
+        outcome = await self._write(
             lambda: self._store.resolve(key, confirmed=confirmed, now_ms=round(now_ms()), owner=owner)
         )
+        self._resolutions.fire()
+        return outcome
 
     async def holds(self, owner: str | None) -> list[Decision]:
         return await asyncio.to_thread(self._store.holds, owner=owner)
@@ -80,28 +102,18 @@ class CommitLog:
         owner: str | None = None,
     ) -> Page:
         """Waits up to `wait_s` for a first decision."""
-        return await self._poll(
-            lambda: self._store.read(after, verdicts, limit, owner), lambda p: bool(p.decisions), wait_s
-        )
+        read = partial(self._store.read, after, verdicts, limit, owner)
+        return await self._writes.poll(read, lambda page: bool(page.decisions), wait_s)
 
     async def outcome(self, key: str, wait_s: float) -> Decision:
         """The latest decision on a key. Waits up to `wait_s` for a hold to end."""
-        return await self._poll(lambda: self._store.latest(key), lambda d: not isinstance(d, Held), wait_s)
+        read = partial(self._store.latest, key)
+        return await self._resolutions.poll(read, lambda latest: not isinstance(latest, Held), wait_s)
 
     async def _write(self, write: Callable[[], T]) -> T:
         decision = await asyncio.to_thread(write)
-        self._written.set()
-        self._written = asyncio.Event()
+        self._writes.fire()
         return decision
-
-    async def _poll(self, read: Callable[[], T], is_enough: Callable[[T], bool], wait_s: float) -> T:
-        deadline_ms = now_ms() + 1000 * wait_s
-        while True:
-            written, found = self._written, await asyncio.to_thread(read)
-            if is_enough(found) or (left_s := (deadline_ms - now_ms()) / 1000) <= 0:
-                return found
-            with suppress(TimeoutError):
-                await asyncio.wait_for(written.wait(), min(POLL_S, left_s))
 
     async def _tidy(self) -> None:
         settings, store = self._settings, self._store

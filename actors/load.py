@@ -9,6 +9,8 @@ from ..speech.jobs import JobClass
 MEMORY_S = 6
 COMFORTABLE = 0.6  # Beyond it partials slow down, and more replicas are wanted.
 MAX_SLOWDOWN = 2.5  # The default interval is then 1.5 s.
+LATE_S = 0.15  # How long a partial may wait for a worker.
+LATE_WEIGHT = 10
 SATURATED = 0.72  # With finals alone taking this much, partials stop. Until then they get what is left.
 FULL = 0.75  # With finals alone taking this much, no more sessions are admitted.
 
@@ -29,6 +31,10 @@ class LoadMeter:
         kind = "final" if job_class == "early" else job_class
         self._shares[kind] += (seconds or 0) / self._workers / MEMORY_S
 
+    def add_wait(self, seconds: float) -> None:
+        """Late partials tell of a rush within a second, long before the shares do."""
+        self._shares["late"] = self._share("late") + max(seconds - LATE_S, 0) / self._workers / MEMORY_S
+
     @property
     def finals(self) -> float:
         return self._share("final")
@@ -44,7 +50,8 @@ class LoadMeter:
 
     @property
     def slowdown(self) -> float:
-        return min(max(self._share("partial") / max(COMFORTABLE - self.finals, 1e-3), 1), MAX_SLOWDOWN)
+        to_fit = self._share("partial") / max(COMFORTABLE - self.finals, 1e-3)
+        return min(max(to_fit, 1 + LATE_WEIGHT * self._share("late")), MAX_SLOWDOWN)
 
     @property
     def stops_partials(self) -> bool:

@@ -129,6 +129,8 @@ class Scheduler:
         self._charge()
         self._running.remove(entry)
         self._meter.add(entry.job.job_class, entry.worked_s)
+        if entry.job.job_class == "partial":
+            self._meter.add_wait(entry.waited_ms / 1000 - entry.worked_s)
         if not entry.result.done():
             entry.result.set_result(work.result())
         self._dispatch()
