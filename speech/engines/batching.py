@@ -64,6 +64,11 @@ class Batcher:
         self._lock = threading.Lock()
         self._thread = threading.local()
 
+    @property
+    def lanes_to_borrow(self) -> int:
+        """For the running call: those that are idle now, if it is urgent."""
+        return self._most_lanes - len(self._lanes) if self._thread.errand.is_urgent else 0
+
     @contextmanager
     def errand(self, *, is_urgent: bool = True, is_abandoned: Callable[[], bool] = bool) -> Iterator[_Errand]:
         """Gives the calls within it one place in line. Urgent ones go first, and never wait for company."""

@@ -37,6 +37,7 @@ MAX_BAD_FRAMES_IN_A_ROW = 25
 HURRIED_LEAD_MS = 5_000
 BATCH_MS = 100
 IN_TURN_BATCH_MS = 240
+LONG_TURN_MS = 5_000  # Its final takes longer than the silence wait, so its pause must be seen at once.
 QUIET_MARK_MS = 15_000
 LIVE_SPEED = 2  # Above 1, so that a caller who once sent a burst works the lead off.
 CATCH_UP_MS = 30_000  # Audio that was held up by the network may arrive at once and still count as live.
@@ -93,7 +94,8 @@ class Track:
         until_partial_ms = self.reconciler.partial_due_ms(segment) - detector.received_ms + WINDOW_MS
         if until_partial_ms > WINDOW_MS and detector.until_pause_ms < math.inf:
             usual_ms = min(usual_ms, until_partial_ms)
-        pause_slack_ms = 0 if detector.silent_ms else slack_ms  # A long turn's final has no time to spare.
+        is_long = segment.turn.end_ms - segment.turn.start_ms > LONG_TURN_MS
+        pause_slack_ms = 0 if detector.silent_ms or is_long else slack_ms
         return min(usual_ms, detector.until_pause_ms + pause_slack_ms, detector.until_end_ms)
 
     def mark_after(self, ending: Terminal) -> None:

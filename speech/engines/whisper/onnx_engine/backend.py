@@ -7,8 +7,6 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
-from onnxruntime import InferenceSession
 
 from ...batching import Batcher
 from ...interface import Audio, EngineOptions, Request, Transcript
@@ -20,6 +18,7 @@ from ..vocabulary import Vocabulary
 from .alignment import boundaries
 from .decoder import SEATS, Decoder
 from .encoder import Encoder, Encoding
+from .runtime import open_graph
 from .search import Hypothesis, Known, search
 from .tree import Prediction, TokenTree
 
@@ -31,7 +30,7 @@ class OnnxEngine(WhisperEngine):
     def __init__(self, options: EngineOptions) -> None:
         folder = onnx_folder(options.model, options.cache_dir)
         self._batcher = Batcher(options.workers)
-        backend = OnnxBackend(folder, options.threads, self._batcher)
+        backend = OnnxBackend(folder, options, self._batcher)
         super().__init__(backend, options.model, source_digest(folder))
         self.capabilities = replace(self.capabilities, requests_per_worker=SEATS + 1)  # One is encoded.
 
@@ -41,18 +40,10 @@ class OnnxEngine(WhisperEngine):
 
 
 class OnnxBackend:
-    def __init__(self, folder: Path, threads: int, batcher: Batcher) -> None:
+    def __init__(self, folder: Path, options: EngineOptions, batcher: Batcher) -> None:
         self.vocabulary = Vocabulary(folder / "tokenizer.json")
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.enable_mem_pattern = False  # It keeps a plan for each input shape, and few shapes recur.
-        encoder, decoder = (
-            InferenceSession(folder / name, options, ["CPUExecutionProvider"])
-            for name in ("encoder.onnx", "decoder.onnx")
-        )
-        self._encoder = Encoder(encoder, folder, batcher)
-        self._decoder = Decoder(decoder, batcher)
+        self._encoder = Encoder(folder, options, batcher)
+        self._decoder = Decoder(open_graph(folder / "decoder.onnx", options.threads), batcher)
 
     def encode(self, audio: Audio, detail: Detail = "usual") -> "OnnxEncoded":
         return OnnxEncoded(self._decoder, self._encoder(audio, detail), self.vocabulary)

@@ -8,14 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from onnxruntime import InferenceSession
 
 from ...batching import Batcher
-from ...interface import Audio
+from ...interface import Audio, EngineOptions
 from ..backend import Detail
 from ..features import RATE_HZ, WINDOW_POSITIONS, LogMel, positions_of
 from .padding import Padding, Tensors
+from .runtime import open_graph
 
+MOST_THREADS = 4
 COMPUTED_PADDING = {"rough": 10, "usual": 26, "fine": 26, "exact": WINDOW_POSITIONS}
 POOLED = {"rough": 2, "usual": 2, "fine": 1, "exact": 1}
 POOLED_FROM_POSITIONS = 75
@@ -38,8 +39,12 @@ class Encoding:
 
 
 class Encoder:
-    def __init__(self, session: InferenceSession, folder: Path, batcher: Batcher) -> None:
-        self._session = session
+    def __init__(self, folder: Path, options: EngineOptions, batcher: Batcher) -> None:
+        self._session = self._wide_session = session = open_graph(folder / "encoder.onnx", options.threads)
+        # More threads finish sooner but waste a fifth of their time, so they take only idle workers' cores.
+        self._wide_lanes = min(options.workers, max(MOST_THREADS // options.threads, 1))
+        if self._wide_lanes > 1:
+            self._wide_session = open_graph(folder / "encoder.onnx", self._wide_lanes * options.threads)
         self._batcher = batcher
         self._log_mel = LogMel(np.load(folder / "mel_filters.npy"))
         self._padding = Padding.load(folder)
@@ -60,13 +65,15 @@ class Encoder:
         return Encoding(outputs | weights, speech, pooled, detail)
 
     def _run(self, batch: list[Tensors]) -> list[Tensors]:
-        results = (map(np.asarray, self._session.run(self._outputs, inputs)) for inputs in batch)
+        has_room = self._batcher.lanes_to_borrow >= self._wide_lanes - 1
+        session = self._wide_session if has_room else self._session
+        results = (map(np.asarray, session.run(self._outputs, inputs)) for inputs in batch)
         return [dict(zip(self._outputs, each, strict=True)) for each in results]
 
 
 def save_padding(folder: Path) -> None:
     """Samples the padding that follows a short sound."""
-    session = InferenceSession(folder / "encoder.onnx", providers=["CPUExecutionProvider"])
+    session = open_graph(folder / "encoder.onnx", threads=0)  # All cores.
     hiss = np.random.default_rng(0).normal(0, 0.1, RATE_HZ // 2).astype(np.float32)
     widths = {each.name: each.shape[1] for each in session.get_inputs() if each.name.startswith("padding_")}
     no_rows = {name: np.zeros((0, width), np.float32) for name, width in widths.items()}

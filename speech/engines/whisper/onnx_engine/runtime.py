@@ -1,0 +1,13 @@
+"""Opens a converted graph."""
+
+from pathlib import Path
+
+from onnxruntime import InferenceSession, SessionOptions
+
+
+def open_graph(path: Path, threads: int) -> InferenceSession:
+    options = SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.enable_mem_pattern = False  # It keeps a plan for each input shape, and few shapes recur.
+    return InferenceSession(path, options, ["CPUExecutionProvider"])
