@@ -156,7 +156,7 @@ class _Seat:
 
     def _input(self, name: str, *shape: int | str) -> str:
         own = (size if isinstance(size, int) else self.name(size) for size in shape)
-        return self._graph.input(self.name(name), np.float32, *own)
+        return self._graph.optional_input(self.name(name), *own)
 
 
 def _predict(graph: Graph, x: str, vocabulary: Vocabulary) -> None:

@@ -6,6 +6,7 @@ attention of its own and nothing to pad or copy. Its results do not depend on wh
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from onnxruntime import InferenceSession
@@ -26,7 +27,7 @@ class Step:
     """How many of the first tokens need no prediction."""
     asked: np.ndarray
     seated: Tensors
-    """The mask, the cache and the audio."""
+    """The mask, the audio and, after the first pass, the cache."""
 
 
 @dataclass(frozen=True)
@@ -45,23 +46,18 @@ class Decoder:
     def __init__(self, session: InferenceSession, batcher: Batcher) -> None:
         self._session = session
         self._batcher = batcher
-        self._outputs = [each.name for each in session.get_outputs()]
-        self._vacant = {
-            each.name: np.zeros([size if isinstance(size, int) else 0 for size in each.shape], np.float32)
-            for each in session.get_inputs()
-            if each.name.startswith("seat_")
-        }
-        self.empty_cache = {
-            name.removeprefix(seated(0, "")): empty
-            for name, empty in self._vacant.items()
-            if name.startswith(seated(0, "past_"))
-        }
+        names = [each.name for each in session.get_outputs()]
+        self._shared_outputs = [name for name in names if not name.startswith("seat_")]
+        self._seat_outputs = [
+            [name for name in names if name.startswith(seated(n, ""))] for n in range(SEATS)
+        ]
+        self._caches = [name.partition("next_")[2] for name in self._seat_outputs[0] if "next_" in name]
 
     def __call__(self, step: Step) -> Outcome:
         return self._batcher.call(self._run, step, most=SEATS)
 
     def _run(self, steps: list[Step]) -> list[Outcome]:
-        tokens, depths, wanted, inputs = [], [], [], dict(self._vacant)
+        tokens, depths, wanted, inputs = [], [], [], {}
         for seat, step in enumerate(steps):
             wanted += range(len(tokens) + step.unwanted, len(tokens) + len(step.tokens))
             tokens += step.tokens
@@ -71,8 +67,9 @@ class Decoder:
         shared = {"tokens": [tokens], "depths": depths, "wanted": wanted, "counts": counts}
         inputs |= {name: np.array(values, np.int64) for name, values in shared.items()}
         inputs["asked"] = np.concatenate([step.asked for step in steps])
-        outputs = map(np.asarray, self._session.run(None, inputs))
-        return list(self._share_out(dict(zip(self._outputs, outputs, strict=True)), steps))
+        names = [*self._shared_outputs, *chain(*self._seat_outputs[: len(steps)])]
+        outputs = map(np.asarray, self._session.run(names, inputs))
+        return list(self._share_out(dict(zip(names, outputs, strict=True)), steps))
 
     def _share_out(self, outputs: Tensors, steps: list[Step]) -> Iterator[Outcome]:
         rows = columns = slice(0, 0)
@@ -85,7 +82,7 @@ class Decoder:
                 outputs["control_scores"][rows],
                 outputs["asked_scores"][rows, columns],
                 outputs[seated(seat, "attention")][:, step.unwanted :, 0].swapaxes(0, 1),
-                {name: outputs[seated(seat, f"next_{name}")] for name in self.empty_cache},
+                {name: outputs[seated(seat, f"next_{name}")] for name in self._caches},
             )
 
 

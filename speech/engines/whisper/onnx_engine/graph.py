@@ -29,6 +29,12 @@ class Graph:
         self._graph.input.append(helper.make_tensor_value_info(name, element, shape))
         return name
 
+    def optional_input(self, name: str, *shape: int | str) -> str:
+        """Floats that are empty unless they are given."""
+        empty = np.zeros([size if isinstance(size, int) else 0 for size in shape], np.float32)
+        self._graph.initializer.append(numpy_helper.from_array(empty, name))
+        return self.input(name, np.float32, *shape)
+
     def output(self, name: str, value: str) -> None:
         """Renames the value on saving. An Identity node would copy it."""
         self._public_names[value] = name

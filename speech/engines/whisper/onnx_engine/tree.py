@@ -37,7 +37,7 @@ class TokenTree:
         self._audio = audio
         self._asked = np.array(asked, np.int64)
         self._size = 0
-        self._cache = decoder.empty_cache
+        self._cache: Tensors = {}
 
     def grow(self, branches: Sequence[tuple[Lineage, Sequence[int]]], unwanted: int = 0) -> list[Prediction]:
         """Adds each run below its lineage, in one pass. Predicts for all but the first `unwanted`."""
