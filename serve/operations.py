@@ -55,8 +55,10 @@ async def report_refusals(directory: DeploymentHandle) -> None:
 
 
 @router.get("/v1/features")
-async def list_features(app: App) -> dict[str, bool]:
-    return {"voice": app.voice is not None}
+async def list_features(app: App) -> dict[str, bool | str]:
+    usual = app.library.pair(None, None, sample_rate_hz=16_000)
+    names = {"vad_profile": usual.vad.name, "transcription_profile": usual.transcription.name}
+    return {"voice": app.voice is not None, **names}
 
 
 @router.get("/v1/profiles")

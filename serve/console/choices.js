@@ -2,7 +2,7 @@
 
 import { byId } from "./view.js";
 
-const DEFAULT_PROFILES = { vad: "near-field-v1", transcription: "balanced-v1" };
+const KINDS = ["vad", "transcription"];
 const LANGUAGES = {
   "As in the profile": {},
   English: { languages: ["en"] },
@@ -32,11 +32,11 @@ export class Choices {
     };
   }
 
-  offer(profiles) {
+  offer(profiles, features) {
     this.#profiles = profiles;
-    for (const [kind, fallback] of Object.entries(DEFAULT_PROFILES)) {
+    for (const kind of KINDS) {
       const select = byId(kind);
-      const chosen = this.find(kind, select.value)?.name ?? fallback;
+      const chosen = this.find(kind, select.value)?.name ?? features[`${kind}_profile`];
       const names = profiles.filter((profile) => profile.kind === kind).map((profile) => profile.name);
       select.replaceChildren(...names.map((name) => new Option(name, name, false, name === chosen)));
     }
@@ -48,7 +48,7 @@ export class Choices {
   }
 
   #describe() {
-    for (const kind of Object.keys(DEFAULT_PROFILES)) {
+    for (const kind of KINDS) {
       byId(`${kind}-hint`).textContent = this.find(kind, byId(kind).value)?.description;
     }
   }

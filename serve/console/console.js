@@ -38,10 +38,10 @@ let reconnects = 0;
 
 async function connect() {
   try {
-    const [profiles, { voice }] = await Promise.all([listProfiles({ apiKey }), getFeatures({ apiKey })]);
-    choices.offer(profiles);
-    byId("reply-choice").hidden = !voice;
-    byId("reply").checked &&= voice;
+    const [profiles, features] = await Promise.all([listProfiles({ apiKey }), getFeatures({ apiKey })]);
+    choices.offer(profiles, features);
+    byId("reply-choice").hidden = !features.voice;
+    byId("reply").checked &&= features.voice;
     const focusWasInNotice = byId("notice").contains(document.activeElement);
     hideNotice();
     showState("ready");

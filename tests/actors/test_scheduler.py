@@ -17,10 +17,13 @@ class HeldEngine:
 
     def __init__(self, requests_per_worker=1):
         self.capabilities = Capabilities(requests_per_worker=requests_per_worker)
-        self.order, self.released = [], threading.Event()
+        self.order, self.requests, self.released = [], {}, threading.Event()
+        self.begun = threading.Semaphore(0)
 
     def transcribe(self, request):
         self.order.append(request.prompt)
+        self.requests[request.prompt] = request
+        self.begun.release()
         assert self.released.wait(10) and request.prompt != "broken"
         return Transcript(request.prompt)
 
@@ -72,6 +75,27 @@ async def test_background_work_takes_every_worker_only_while_nobody_is_live(back
     assert await running_at_once(background, background, "partial") == sorted([background, "partial"])
 
 
+async def test_an_engine_that_shares_its_workers_gets_more_jobs_but_keeps_room_for_finals():
+    scheduler = Scheduler(engine := HeldEngine(requests_per_worker=3), workers=1)
+    tasks = [await submit(scheduler, "partial", name) for name in "abc"] + [await submit(scheduler, "final")]
+    for _ in range(3):
+        await asyncio.to_thread(engine.begun.acquire)
+    assert {name: each.urgent for name, each in engine.requests.items()} == {"a": 0, "b": 0, "final": 1}
+    tasks[0].cancel()
+    await asyncio.sleep(0)
+    assert [name for name, each in engine.requests.items() if each.is_abandoned()] == ["a"]
+    engine.released.set()
+    await asyncio.gather(*tasks[1:])
+
+
+def test_partials_that_wait_are_slowed_at_once():
+    meter = LoadMeter(workers=2)
+    for waited_s, slowdown in ((0.1, 1), (0.5, load.MAX_SLOWDOWN)):
+        for _ in range(8):
+            meter.add_wait(waited_s)
+        assert meter.slowdown == slowdown
+
+
 def test_under_rising_load_partials_slow_down_then_stop_and_only_then_are_callers_refused(monkeypatch):
     def stage(callers):
         """Each second, a caller brings 40 ms of finals and 60 ms of partials at the full rate."""
@@ -84,6 +108,6 @@ def test_under_rising_load_partials_slow_down_then_stop_and_only_then_are_caller
 
     clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
     monkeypatch.setattr(load, "time", clock)
-    stages = [stage(callers) for callers in (8, 20, 35, 40)]
+    stages = [stage(callers) for callers in (8, 20, 37, 40)]
     assert [sum(each[:3]) for each in stages] == [0, 1, 2, 3]
-    assert [each[3] for each in stages] == pytest.approx([0.4, 1, 1.75, 2], rel=0.1)
+    assert [each[3] for each in stages] == pytest.approx([0.4, 1, 1.85, 2], rel=0.1)

@@ -159,9 +159,11 @@ async def test_holds_are_answered_after_their_session_unless_somebody_came_first
     await expect(page.locator(".hold")).to_have_count(0)
 
 
-async def test_a_server_without_a_voice_offers_no_reply(page, server):
-    await page.route("**/v1/features", lambda route: route.fulfill(json={"voice": False}))
+async def test_a_server_without_a_voice_offers_no_reply_and_its_own_profiles_come_first(page, server):
+    features = {"voice": False, "vad_profile": "vehicle-v1", "transcription_profile": "balanced-v1"}
+    await page.route("**/v1/features", lambda route: route.fulfill(json=features))
     await unlock(page, server.url)
+    await expect(page.get_by_label("VAD profile")).to_have_value("vehicle-v1")
     await expect(page.locator("#reply")).to_be_hidden()
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from auricle.speech.engines import EngineOptions, batching
-from auricle.speech.engines.batching import Batcher
+from auricle.speech.engines.batching import Abandoned, Batcher
 from auricle.speech.engines.whisper.backend import Wanted
 from auricle.speech.engines.whisper.ct2_engine.backend import Ct2Encoded, FasterWhisperEngine
 from tests.recordings import scene
@@ -51,6 +51,58 @@ def test_a_bad_item_fails_alone():
 
     one, zero, two = behind_a_busy_lane(batcher, [lambda n=n: batcher.call(invert, n) for n in (1, 0, 2)])
     assert (one.result(), type(zero.exception()), two.result()) == (1, ZeroDivisionError, 0.5)
+
+
+def errand(batcher, name, log, *, steps=0, **options):
+    """One call of its own, like an encoder's, then `steps` that can be joined."""
+
+    def alone(names):
+        log.append(names[0].upper())
+        return names
+
+    def work():
+        with batcher.errand(**options):
+            batcher.call(alone, name, most=1)
+            for _ in range(steps):
+                batcher.call(log.join, name, most=3)
+
+    return work
+
+
+class Log(list):
+    def join(self, names):
+        self.append("".join(names))
+        return names
+
+
+def test_patient_errands_gather_and_then_keep_step_in_batches_of_at_most_the_limit():
+    batcher, log = Batcher(lanes=1), Log()
+    behind_a_busy_lane(batcher, [errand(batcher, name, log, steps=2, is_urgent=False) for name in "abcd"])
+    assert log == ["A", "B", "C", "D", "abc", "abc", "d", "d"]
+
+
+def test_an_urgent_errand_goes_first_and_keeps_its_lane_to_the_end():
+    batcher, log = Batcher(lanes=1), Log()
+    behind_a_busy_lane(
+        batcher, [errand(batcher, name, log, steps=2, is_urgent=name == "b") for name in "abc"]
+    )
+    assert log == ["B", "b", "b", "A", "C", "ac", "ac"]
+
+
+def test_an_abandoned_errand_ends_at_its_next_call_and_the_others_go_on():
+    batcher, log = Batcher(lanes=1), Log()
+    abandoned = errand(batcher, "a", log, steps=3, is_urgent=False, is_abandoned=lambda: "ab" in log)
+    first, _ = behind_a_busy_lane(batcher, [abandoned, errand(batcher, "b", log, steps=3, is_urgent=False)])
+    assert (log, type(first.exception())) == (["A", "B", "ab", "b", "b"], Abandoned)
+
+
+def test_only_an_urgent_call_may_borrow_idle_lanes():
+    def borrowable(**options):
+        with batcher.errand(**options):
+            return batcher.call(lambda _: [batcher.lanes_to_borrow], None)
+
+    batcher = Batcher(lanes=3)
+    assert (borrowable(is_urgent=True), borrowable(is_urgent=False)) == (2, 0)
 
 
 def test_faster_whisper_gives_each_caller_in_a_batch_what_it_would_get_alone(model_cache):

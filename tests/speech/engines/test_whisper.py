@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 from faster_whisper import decode_audio
 
-from auricle.speech.engines import Request, Transcript
+from auricle.speech.engines import Expectation, Request, Transcript
 from auricle.speech.engines.whisper.backend import Decoding, Opening
 from auricle.speech.engines.whisper.guards import voice_probability
 from auricle.speech.engines.whisper.onnx_engine.backend import OnnxBackend, OnnxEncoded
+from auricle.speech.engines.whisper.onnx_engine.decoder import SEATS, Decoder
 from auricle.speech.engines.whisper.onnx_engine.tree import TokenTree
 from auricle.speech.errors import AuricleError
 from benchmarks.corpus import RATE, error_rate, units
@@ -131,6 +132,26 @@ def test_threads_do_not_disturb_each_other(engine):
     names = ["weather", "delivery"]
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(attempt, names * 2)) == list(map(attempt, names)) * 2
+
+
+def test_utterances_that_share_passes_get_exactly_what_they_get_alone(onnx):
+    def attempt(name, urgent=False):
+        # A doubtful voice and an expected answer make the passes of one utterance unlike those of the next.
+        expect = Expectation("digits") if name in ("seven", "sixes") else None
+        return hear(onnx, name, word_timestamps=True, urgent=urgent, voice_probability=0.9, expect=expect)
+
+    names = ["story", "weather", "seven", "delivery", "sixes", "order", "amount", "story"]
+    with spy(Decoder, "_run") as run, ThreadPoolExecutor(len(names)) as pool:
+        together = list(pool.map(attempt, names))
+    assert max(len(call.args[1]) for call in run.call_args_list) == SEATS
+    assert together == [attempt(name, urgent=True) for name in names]
+
+
+@pytest.mark.parametrize(("name", "language"), [("librispeech", "en"), ("mandarin", "zh")])
+def test_a_first_turn_is_heard_as_a_later_one_in_its_language_would_be(onnx, name, language):
+    audio = corpus(name)[0].audio()
+    first, later = (hear(onnx, audio, previous_language=previous) for previous in (None, language))
+    assert (first.text, first.confidence) == (later.text, pytest.approx(later.confidence, abs=0.002))
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])

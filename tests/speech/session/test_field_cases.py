@@ -9,7 +9,7 @@ import pytest
 
 from auricle.speech import events as e
 from auricle.speech.contract import Framer
-from auricle.speech.messages import Commit
+from auricle.speech.messages import Commit, Expect
 from auricle.speech.session import Connect
 from benchmarks.corpus import error_rate
 from tests.driver import SESSION_ID, Driver, said
@@ -140,9 +140,9 @@ def test_a_mute_ends_the_turn_by_the_clock_and_later_times_stay_true(caller):
 def test_a_number_dictated_with_pauses_is_one_turn_under_dictation(caller):
     parts = ("seven", 1.2, "sixes", 1.5, "seven", 2.5)
     assert len(caller().speak(*parts).heard) == 3
-    assert [text.replace(" ", "") for text in caller(vad_profile="dictation").speak(*parts).heard] == [
-        "76667"
-    ]
+    dictating = caller(vad_profile="dictation")
+    dictating.give(Expect(kind="digits"))  # Left to write numerals, whisper-base may drop one of the sixes.
+    assert [text.replace(" ", "") for text in dictating.speak(*parts).heard] == ["76667"]
 
 
 def test_a_minute_of_speech_with_no_pause_loses_and_doubles_no_word(caller):
@@ -210,8 +210,7 @@ def test_real_chinese_and_english_in_one_session_each_keep_their_language(base_e
 
 
 def test_real_english_with_a_chinese_accent_is_rarely_taken_for_chinese_and_never_echoes_our_prompt(caller):
-    finals = [
-        final for clip in corpus("accented_en")[1::2] for final in caller().speak(clip.audio(), 1).of(e.Final)
-    ]
-    assert sum(final.language == "zh" for final in finals) <= 0.12 * len(finals)
+    calls = [caller().speak(clip.audio(), 1).of(e.Final) for clip in corpus("accented_en")[1::2]]
+    assert sum(any(final.language == "zh" for final in call) for call in calls) <= 0.12 * len(calls)
+    finals = [final for call in calls for final in call]
     assert not any("普通话" in final.text or "标点" in final.text for final in finals)

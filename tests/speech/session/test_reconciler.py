@@ -11,6 +11,7 @@ from auricle.speech.jobs import Result
 from auricle.speech.messages import Clear, Commit, Configure, Hint
 from auricle.speech.session import Connect, Disconnect, End, Frames
 from tests.driver import EVERYTHING, Driver
+from tests.recordings import spoken
 
 
 def types(driver):
@@ -165,8 +166,8 @@ def test_one_partial_is_in_flight_at_a_time():
 
 def test_a_fast_sender_gets_batch_jobs_no_partials_and_back_pressure():
     driver = Driver()
-    driver.send(driver.frames(6, *("seven", 1) * 4), realtime=False)
-    assert [job.job_class for job in driver.jobs] == ["batch"] * 4
+    driver.send(driver.frames(6, *("seven", 1) * 8), realtime=False)
+    assert [job.job_class for job in driver.jobs] == ["batch"] * 8
     assert driver.session.congested
 
 
@@ -270,6 +271,17 @@ def test_slowed_partials_hear_only_the_end_and_the_final_hears_it_all():
     ]
     (final,) = driver.close().take("final")
     assert (len(final.request.audio), final.request.draft) == (115 * 320, "Once upon a time there was")
+
+
+def test_after_a_withdrawn_early_transcript_a_slowed_partial_begins_at_the_pause():
+    driver = Driver(capabilities=replace(EVERYTHING, excerpts=True))
+    driver.give(Result("of another turn", None, slowdown=2))
+    (early,) = driver.speak("weather", 0.3).take("early")
+    driver.give(Result(early.id, Transcript("How is the weather?"), slowdown=2))
+    (partial,) = driver.speak(spoken("story")[:24_000]).take("partial")
+    driver.answer(partial, "the old man")
+    assert len(partial.request.audio) / 16 == pytest.approx(1_250, abs=100)
+    assert driver.of(e.Partial)[-1].text == "How is the weather the old man"
 
 
 def test_a_word_that_keeps_changing_holds_the_stable_text_up_only_for_a_while():

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from onnxruntime import InferenceSession, SessionOptions
+import onnxruntime
+from onnxruntime import InferenceSession
 
 
 def open_graph(path: Path, threads: int) -> InferenceSession:
-    options = SessionOptions()
+    options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.enable_mem_pattern = False  # It keeps a plan for each input shape, and few shapes recur.
