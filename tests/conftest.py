@@ -18,10 +18,10 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The library's tests need a core, and the others mostly wait on one server, so they run side by side."""
+    """Two groups of about equal length run side by side: one shares a server, and the other does not."""
+    apart = ("tests/speech/", "tests/benchmarks/", "tests/cli/test_evaluate", "tests/cluster/test_embedded")
     for item in items:
-        is_library = item.nodeid.startswith(("tests/speech/", "tests/benchmarks/", "tests/cli/test_evaluate"))
-        item.add_marker(pytest.mark.xdist_group("library" if is_library else "server"))
+        item.add_marker(pytest.mark.xdist_group("apart" if item.nodeid.startswith(apart) else "server"))
 
 
 @pytest.fixture(scope="session")

@@ -35,7 +35,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--first", type=int, default=16, help="where Auricle's search starts; a peer's at 1")
     parser.add_argument("--seconds", type=float, default=45, help="of each step")
     parser.add_argument("--set", default="librispeech")
-    parser.add_argument("--clips", type=int, default=48, help="how many of the set the callers draw on")
+    parser.add_argument("--clips", type=int, default=120, help="the most of the set that the callers draw on")
     parser.add_argument("--results", type=Path, default=Path("capacity.json"), help="steps accumulate here")
     parser.add_argument("--plot", type=Path, help="an .svg or .png of all the results")
     args = parser.parse_args()

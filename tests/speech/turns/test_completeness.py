@@ -141,7 +141,7 @@ def test_a_hesitation_splits_a_sentence_only_without_semantics(base_engine, name
     start, rest = cut_short(name, words, base_engine)
     driver = caller(base_engine).speak(start, 0.9, rest, 1)
     (final,) = driver.of(e.Final)
-    assert final.timing.vad_wait_ms < 500
+    assert final.timing.vad_wait_ms < 900  # Less than the hesitation that it sat out.
     assert len(Driver().speak(start, 0.9, rest, 1).of(e.SpeechStopped)) == 2
 
 
