@@ -19,7 +19,8 @@ settings.load_profile("seeded")
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Two groups of about equal length run side by side: one shares a server, and the other does not."""
-    apart = ("tests/speech/", "tests/benchmarks/", "tests/cli/test_evaluate", "tests/cluster/test_embedded")
+    apart = ("tests/speech/", "tests/benchmarks/", "tests/cli/test_evaluate")
+    apart += tuple(f"tests/cluster/test_embedded.py::test_{name}" for name in ("a_stop_signal", "an_engine"))
     for item in items:
         item.add_marker(pytest.mark.xdist_group("apart" if item.nodeid.startswith(apart) else "server"))
 

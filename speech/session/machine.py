@@ -33,7 +33,7 @@ from .checkpoint import Checkpoint, Recover, Store
 from .context import Context, Output
 from .track import Track
 
-MAX_BACKLOG = 8
+MAX_UNSTORED = 4
 BARGE_IN_BATCH_MS = 20
 
 
@@ -138,8 +138,7 @@ class Session:
     @property
     def congested(self) -> bool:
         """The driver must hold further audio back until results come."""
-        backlogs = (track.reconciler.backlog for track in self.tracks)
-        return max(len(self._unstored), *backlogs) >= MAX_BACKLOG
+        return len(self._unstored) >= MAX_UNSTORED or any(track.reconciler.is_behind for track in self.tracks)
 
     def batch_ms(self, slack_ms: float = 0) -> float:
         """How much audio a driver may gather before passing it on."""

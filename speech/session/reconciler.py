@@ -20,6 +20,8 @@ from .states import Cause, State
 from .timeline import Timeline
 
 MAX_ATTEMPTS = 3
+MAX_BACKLOG = 4
+MAX_HURRIED_BACKLOG = 16  # Enough for a recording to fill the passes of two workers.
 PARTIAL_EXPIRES_MS = 2_000
 PARTIAL_RETRY_MS = 200
 MAX_FIRST_SLOWDOWN = 2  # The first caption is the cheapest, and the one that is most waited for.
@@ -45,9 +47,10 @@ class Reconciler:
         self._released_at = context.now
 
     @property
-    def backlog(self) -> int:
-        """How many ended turns wait for their terminal event."""
-        return len(self.segments) - bool(self.open_segment)
+    def is_behind(self) -> bool:
+        """Whether too many ended turns wait for their terminal event."""
+        backlog = len(self.segments) - bool(self.open_segment)
+        return backlog >= (MAX_HURRIED_BACKLOG if self.hurried else MAX_BACKLOG)
 
     @property
     def deadline(self) -> float | None:

@@ -142,7 +142,9 @@ class Track:
         self._last_batch_ms = sum(frame.duration_ms for frame in frames)
         ordered = [item for frame in frames for item in self._sequencer.push(frame, now)]
         new_ms = sum(item.duration_ms for item in ordered if isinstance(item, Frame))
-        lead_ms = max(self._lead_ms - LIVE_SPEED * (now - self._fed_at), -CATCH_UP_MS) + new_ms
+        # A recording that we held back has not become a live caller by waiting.
+        waited_ms = now - (self._awaited_from if self.reconciler.hurried else self._fed_at)
+        lead_ms = max(self._lead_ms - LIVE_SPEED * waited_ms, -CATCH_UP_MS) + new_ms
         self._lead_ms = min(lead_ms, 2 * HURRIED_LEAD_MS)
         self._fed_at = self._awaited_from = now
         self.reconciler.hurried = self._lead_ms > HURRIED_LEAD_MS

@@ -36,7 +36,7 @@ async def is_held(call):
 
 async def test_audio_waits_while_transcription_is_behind():
     session, driver, answering = start()
-    await session.feed(0, [Frames(driver.frames(*("yes", 1) * 8))])
+    await session.feed(0, [Frames(driver.frames(*("yes", 1) * 16))])
     held, feeding = await is_held(session.feed(0, [Frames(driver.frames(1))]))
     assert held
     answering.set()

@@ -166,9 +166,13 @@ def test_one_partial_is_in_flight_at_a_time():
 
 def test_a_fast_sender_gets_batch_jobs_no_partials_and_back_pressure():
     driver = Driver()
-    driver.send(driver.frames(6, *("seven", 1) * 8), realtime=False)
-    assert [job.job_class for job in driver.jobs] == ["batch"] * 8
+    driver.send(driver.frames(6, *("seven", 1) * 16), realtime=False)
+    assert [job.job_class for job in driver.jobs] == ["batch"] * 16
     assert driver.session.congested
+    driver.wait(20_000)
+    driver.answer(driver.take("batch")[0])
+    driver.send(driver.frames("seven", 1), realtime=False)
+    assert [job.job_class for job in driver.jobs] == ["batch"]
 
 
 def test_a_caller_who_sent_a_burst_is_live_again_soon():
