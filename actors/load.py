@@ -8,7 +8,7 @@ from ..speech.jobs import JobClass
 
 MEMORY_S = 6
 COMFORTABLE = 0.6  # Beyond it partials slow down, and more replicas are wanted.
-MAX_SLOWDOWN = 2.5  # The default interval is then 1.5 s.
+MAX_SLOWDOWN = 2.2  # By default 1.3 s apart, so one that is late or tried again still comes within 2 s.
 LATE_S = 0.15  # How long a partial may wait for a worker.
 LATE_WEIGHT = 10
 SATURATED = 0.72  # With finals alone taking this much, partials stop. Until then they get what is left.

@@ -34,11 +34,14 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--sets", nargs="+", default=(*SETS, "noise"))
     parser.add_argument("--model", default="base")
+    parser.add_argument("--engine", default="auto")
+    parser.add_argument("--every", type=int, default=1, help="use only one clip in so many")
     args = parser.parse_args()
-    engine = Settings(model=args.model, workers=1, threads=1).load_engine()
+    engine = Settings(model=args.model, engine=args.engine, workers=1, threads=1).load_engine()
     print("| Set | Clips | Error | With a final | In another language |\n|---|---|---|---|---|")
     for name in args.sets:
-        clips = [clip for clip in read_clips(args.corpus / name) if not clip.labels.get("may_contain_voices")]
+        clips = read_clips(args.corpus / name)[:: args.every]
+        clips = [clip for clip in clips if not clip.labels.get("may_contain_voices")]
         heard, language = [finals(clip, engine) for clip in clips], clips[0].language
         texts = [" ".join(final.text for final in each) for each in heard]
         error = f"{error_rate([clip.text for clip in clips], texts, language):.1f} %" if language else ""

@@ -1,5 +1,6 @@
 """Drives the session machine over a recording, without a server or a clock."""
 
+import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -21,12 +22,12 @@ def run_session(
     framer = Framer(request.contract, THIS_SESSION)
     running: deque[Future[Result]] = deque()
     threads = workers * engine.capabilities.requests_per_worker
-    pool = ThreadPoolExecutor(threads)
+    pool, stopped = ThreadPoolExecutor(threads), threading.Event()
 
     def feed(input: Input) -> Iterator[AnyEvent]:
         for output in session.handle(input, now=0):
             if isinstance(output, Job):
-                running.append(pool.submit(run_job, engine, output))
+                running.append(pool.submit(run_job, engine, output, is_abandoned=stopped.is_set))
             elif isinstance(output, Event):
                 yield output
 
@@ -41,4 +42,5 @@ def run_session(
         while running:
             yield from feed(running.popleft().result())
     finally:
+        stopped.set()
         pool.shutdown(cancel_futures=True)
