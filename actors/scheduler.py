@@ -56,7 +56,8 @@ class Scheduler:
         self._running: list[_Entry] = []
         self._meter = LoadMeter(workers)
         self._charged_at = time.monotonic()
-        self._live_at = self._batch_at = float("-inf")
+        self._live_at: dict[str, float] = {}  # By session.
+        self._batch_at = float("-inf")
         self._recheck: asyncio.TimerHandle | None = None
 
     @property
@@ -73,8 +74,11 @@ class Scheduler:
             ):
                 self._drop(older, "newer audio has come")
         entry = _Entry(job, time.monotonic(), asyncio.get_running_loop().create_future())
+        session = job.request.utterance_id.partition(":")[0]
         if job.job_class not in BACKGROUND:
-            self._live_at = entry.queued_at
+            self._live_at[session] = entry.queued_at
+        elif job.job_class == "batch":  # A recording's first seconds pass for a live call.
+            self._live_at.pop(session, None)
         if job.job_class == "partial" and self._meter.stops_partials:
             self._drop(entry, "the transcriber is overloaded")
         self._waiting.append(entry)
@@ -110,7 +114,8 @@ class Scheduler:
     def _allowed_background(self) -> tuple[JobClass, ...]:
         """A job cannot be interrupted, so background work takes only workers that live callers can spare."""
         now, running = time.monotonic(), sum(e.job.job_class in BACKGROUND for e in self._running)
-        if now - self._live_at > LIVE_MEMORY_S:
+        self._live_at = {session: at for session, at in self._live_at.items() if now - at <= LIVE_MEMORY_S}
+        if not self._live_at:
             return BACKGROUND
         left = self._workers - running - 1
         if left > 0 and self._meter.live * self._workers < COMFORTABLE * left:

@@ -75,6 +75,15 @@ async def test_background_work_takes_every_worker_only_while_nobody_is_live(back
     assert await running_at_once(background, background, "partial") == sorted([background, "partial"])
 
 
+async def test_a_session_that_turns_out_to_be_a_recording_does_not_keep_a_worker_from_itself():
+    scheduler = Scheduler(engine := HeldEngine(), workers=2)
+    tasks = [await submit(scheduler, "partial", utterance="s:1", expires_in_ms=-1)]
+    tasks += [await submit(scheduler, "batch", utterance=f"s:{n}") for n in (1, 2)]
+    assert all([await asyncio.to_thread(engine.begun.acquire, timeout=5) for _ in range(2)])
+    engine.released.set()
+    await asyncio.gather(*tasks)
+
+
 async def test_an_engine_that_shares_its_workers_gets_more_jobs_but_keeps_room_for_finals():
     scheduler = Scheduler(engine := HeldEngine(requests_per_worker=3), workers=1)
     tasks = [await submit(scheduler, "partial", name) for name in "abc"] + [await submit(scheduler, "final")]
