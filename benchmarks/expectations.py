@@ -64,7 +64,7 @@ class Listener:
         transcripts, ms = [], []
         for request in self._turns[clip.id]:
             started = time.thread_time()
-            transcripts.append(self._engine.transcribe(replace(request, expect=expect)))
+            transcripts.append(self._engine.transcribe(replace(request, expect=expect, is_abandoned=bool)))
             ms.append(1000 * (time.thread_time() - started))
         confidence = min((each.confidence for each in transcripts if each.confidence), default=0)
         return Heard(" ".join(each.text for each in transcripts).strip(), confidence, ms)
