@@ -30,7 +30,7 @@ def draw(results: Results, path: Path) -> None:
             axes.scatter(callers, seconds, facecolors=faces, edgecolors=line.get_color(), zorder=3)
         axes.axhline(limit, color="grey", linestyle="--", linewidth=1)
         axes.annotate(
-            f"limit, {limit:g} s", (1, limit), xycoords=("axes fraction", "data"), ha="right", va="bottom"
+            f"limit, {limit:g} s", (0.6, limit), xycoords=("axes fraction", "data"), ha="right", va="bottom"
         )
         axes.set(title=title, xlabel="Callers (a filled point holds)", yscale="log", xlim=(0, None))
         axes.set_yticks(SECONDS, [f"{s:g}{'+' * (s == GRACE_S)} s" for s in SECONDS])
