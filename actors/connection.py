@@ -179,6 +179,11 @@ class Connection:
         """Ends the session, which still finishes its turns."""
         self._leave("end", "requested")
 
+    def abort(self) -> None:
+        """Ends a recording's session and its work at once, without the audio that is still gathered."""
+        self._batch = []
+        self.hang_up()
+
     def _leave(self, method: str, argument: object) -> None:
         """Does not wait, since the adapter may have been cancelled."""
 

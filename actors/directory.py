@@ -74,7 +74,7 @@ class SessionDirectory:
         ] = {}  # Owner and call id, to session id and token.
         self._call_began = asyncio.Event()
         self._recovering: set[str] = set()
-        self._opening = 0
+        self._opening: Counter[bool] = Counter()  # By whether they are uploads.
         self._draining = False
         await self._rollout.refresh()
         await self._pool.fill()
@@ -90,9 +90,11 @@ class SessionDirectory:
         self, request: Open, caller: Caller, call_ids: Sequence[str] = (), is_upload: bool = False
     ) -> tuple[ActorHandle, Opened]:
         self._refuse_if_draining()
-        if len(self._hosted) + self._opening >= (limit := self._settings.max_sessions):
-            raise AuricleError("busy", f"The server is at its limit of {limit} sessions.", RETRY_AFTER_S)
-        if self._monitor.is_overloaded(self._opening):
+        settings, hosted = self._settings, sum(e.ticket.is_upload == is_upload for e in self._hosted.values())
+        limit, kind = (settings.max_uploads, "uploads") if is_upload else (settings.max_sessions, "sessions")
+        if hosted + self._opening[is_upload] >= limit:
+            raise AuricleError("busy", f"The server is at its limit of {limit} {kind}.", RETRY_AFTER_S)
+        if self._monitor.is_overloaded(self._opening[False]):
             raise AuricleError("busy", "The transcribers have no time for another caller.", RETRY_AFTER_S)
         session_id, token = secrets.token_hex(16), secrets.token_urlsafe(24)
         ticket = Ticket(
@@ -104,7 +106,7 @@ class SessionDirectory:
             call_ids=tuple(call_ids),
             is_upload=is_upload,
         )
-        self._opening += 1
+        self._opening[is_upload] += 1
         # A caller that hangs up meanwhile must not strand the seat.
         return await asyncio.shield(self._host(ticket, token))
 
@@ -171,7 +173,7 @@ class SessionDirectory:
         """A caller who was admitted is not refused now, however full the server is."""
         try:
             ticket, recovery = await unwrap(self._commits.claim_session.remote(session_id, cursor))
-            self._opening += 1
+            self._opening[ticket.is_upload] += 1
             return await self._host(ticket, token, recovery)
         finally:
             self._recovering.discard(session_id)
@@ -191,7 +193,7 @@ class SessionDirectory:
                     self._pool.release(actor)
                     raise
         finally:
-            self._opening -= 1
+            self._opening[ticket.is_upload] -= 1
         hosted = self._hosted[ticket.session_id] = _Hosted(ticket, actor, asyncio.Event())
         self._monitor.add(ticket)
         if placement != self._rollout.placement(ticket):

@@ -8,10 +8,10 @@ from statistics import fmean
 from ..speech.rollout.breaker import Window, Witness
 from ..speech.rollout.comparison import ArmRecord, ArmReport
 from ..speech.rollout.state import Arm, Rollout
+from ..speech.scheduling.load import FULL
 from ..speech.session.ticket import Ticket
 from .calls import ActorHandle
 from .driver import now_ms
-from .load import FULL
 from .metrics import Metrics
 from .session import Report
 

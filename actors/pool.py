@@ -95,7 +95,8 @@ class WarmPool:
     @property
     def _wanted(self) -> int:
         settings = self._settings
-        seats = min(sum(self.taken.values()) + self._waiters + settings.warm_sessions, settings.max_sessions)
+        most = settings.max_sessions + settings.max_uploads
+        seats = min(sum(self.taken.values()) + self._waiters + settings.warm_sessions, most)
         return max(-(-seats // settings.sessions_per_actor), MIN_ACTORS)
 
     async def _changed(self) -> None:

@@ -18,7 +18,8 @@ from .monitor import Monitor
 from .setup import Setup
 
 REFRESH_MS = 10_000  # Another server may share the database.
-_ANY_SESSION = Open(contract=Contract(codec="pcm_s16le", sample_rate_hz=16_000))
+_ANY_REQUEST = Open(contract=Contract(codec="pcm_s16le", sample_rate_hz=16_000))
+_ANY_SESSION = Ticket(session_id=THIS_SESSION, token_sha256="", owner="", trace_id="", request=_ANY_REQUEST)
 
 
 class RolloutControl:
@@ -46,7 +47,7 @@ class RolloutControl:
     async def apply(self, change: Change, who: str) -> None:
         if change.candidate != Pair():
             Library([*self._setup.library, *change.candidate.profiles])  # Refuses a name with other content.
-            self._setup.start(THIS_SESSION, _ANY_SESSION, Steering(overrides=change.candidate)).session()
+            self._setup.start(_ANY_SESSION, Steering(overrides=change.candidate)).session()
         self._adopt(await unwrap(self._setup.commits.change_rollout.remote(change, who)))
         level, names = "warning" if who == BREAKER else "info", change.candidate.names
         log(level, f"rollout.{change.action}", who=who, candidate=names, reason=change.reason)

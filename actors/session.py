@@ -66,7 +66,7 @@ class SessionActor:
     async def open(
         self, ticket: Ticket, token: str, placement: Placement, recovery: Recover | None = None
     ) -> Opened:
-        start = self._setup.start(ticket.session_id, ticket.request, placement.steering)
+        start = self._setup.start(ticket, placement.steering)
         hosted = self._sessions[ticket.session_id] = HostedSession(
             self._setup, ticket, token, start, self._transcribe
         )

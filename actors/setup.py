@@ -6,10 +6,10 @@ from ray.serve.handle import DeploymentHandle
 
 from ..speech.engines import Capabilities
 from ..speech.gate.policy import Policy
-from ..speech.messages import Open
 from ..speech.profiles import Library
 from ..speech.profiles.choice import Steering
 from ..speech.session.start import Start
+from ..speech.session.ticket import Ticket
 from ..speech.settings import Settings
 from .driver import now_ms
 
@@ -24,10 +24,10 @@ class Setup:
     """By the name that a profile gives the model."""
     engines: dict[str | None, Capabilities]
 
-    def start(self, session_id: str, request: Open, steering: Steering) -> Start:
+    def start(self, ticket: Ticket, steering: Steering) -> Start:
         return Start(
-            session_id=session_id,
-            request=request,
+            session_id=ticket.session_id,
+            request=ticket.request,
             now=now_ms(),
             profiles=tuple(self.library),
             default_vad=self.library.default_vad,
@@ -36,4 +36,5 @@ class Setup:
             policy=self.policy,
             engine=self.engines[None],
             models={name: engine for name, engine in self.engines.items() if name},
+            is_recording=ticket.is_upload,
         )

@@ -62,7 +62,10 @@ class Shadow(Driver):
     async def _transcribe_if_spare(self, job: Job) -> Result:
         if not self.machine.profiles.decides_finals(job.job_class):
             return Result(job.id, None)
-        result = await self._transcribe_now(replace(job, job_class="shadow", expires_in_ms=EXPIRES_MS))
+        # Under names of its own, or it would take the place of the caller's partials and streams.
+        request = replace(job.request, utterance_id=f"shadow:{job.request.utterance_id}")
+        apart = replace(job, request=request, session=f"shadow:{job.session}")
+        result = await self._transcribe_now(replace(apart, job_class="shadow", expires_in_ms=EXPIRES_MS))
         if result.was_dropped:
             self._shed()
         return result

@@ -1,5 +1,6 @@
 """The deployment that recognizes speech for all sessions, and the rule by which Serve scales it."""
 
+import asyncio
 import math
 from typing import Any
 
@@ -7,11 +8,10 @@ from ray.serve.config import AutoscalingContext
 
 from ..speech.engines import Capabilities
 from ..speech.jobs import Job, Result
+from ..speech.scheduling.load import COMFORTABLE
 from ..speech.settings import Settings
 from . import hotline
 from .calls import ActorHandle
-from .load import COMFORTABLE
-from .scheduler import Scheduler
 
 
 class Transcriber:
@@ -19,7 +19,6 @@ class Transcriber:
 
     async def __init__(self, settings: Settings) -> None:
         self._engine = settings.load_engine()
-        self._scheduler = Scheduler(self._engine, settings.worker_count)
         self._is_alone = max(settings.min_replicas, settings.max_replicas or 0) == 1
         if self._is_alone:
             await hotline.answer(self, hotline.address_of(hotline.own_actor()))
@@ -31,10 +30,10 @@ class Transcriber:
         return self._engine.capabilities
 
     async def run(self, job: Job) -> Result:
-        return await self._scheduler.run(job)
+        return await asyncio.wrap_future(self._engine.submit(job))
 
     async def record_autoscaling_stats(self) -> dict[str, float]:
-        return {"offered": self._scheduler.offered}
+        return {"offered": self._engine.offered}
 
 
 def wanted_replicas(context: AutoscalingContext) -> tuple[int, dict[str, Any]]:

@@ -1,6 +1,7 @@
 """Labelled recordings, and the error rate of transcripts against them."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +10,11 @@ from faster_whisper import decode_audio
 
 from auricle.speech.evaluation.text import error_rate, units
 
-__all__ = ["RATE", "Clip", "error_rate", "read_clips", "units"]
+__all__ = ["PEER_MODEL", "RATE", "Clip", "error_rate", "read_clips", "units"]
 
 RATE = 16_000
+PEER_MODEL = "openai/whisper-small"
+"""What peers run beside the default models."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,24 @@ class Clip:
         return np.asarray(decode_audio(str(self.path), rate))
 
 
+@dataclass(frozen=True)
+class CallTurn(Clip):
+    """What one party says in a stereo call, cut out by its labelled times."""
+
+    def audio(self, rate: int = RATE) -> np.ndarray:
+        channel = decode_audio(str(self.path), rate, split_stereo=True)[self.labels["channel"]]
+        return channel[int(self.labels["start_s"] * rate) : int(self.labels["end_s"] * rate)]
+
+
 def read_clips(folder: Path) -> list[Clip]:
-    """The clips that `folder`/manifest.jsonl lists."""
-    rows = map(json.loads, (folder / "manifest.jsonl").read_text(encoding="utf-8").splitlines())
-    return [Clip(row["id"], folder / row["audio"], row["text"] or "", row["language"], row) for row in rows]
+    """The clips that `folder`/manifest.jsonl lists. A call whose turns have text gives those."""
+    clips: list[Clip] = []
+    for row in map(json.loads, (folder / "manifest.jsonl").read_text(encoding="utf-8").splitlines()):
+        path, turns = folder / row["audio"], [turn for turn in row.get("turns", ()) if "text" in turn]
+        for number, turn in enumerate(turns):
+            if text := " ".join(re.sub(r"\[\w+\]|<unk>", "", turn["text"]).split()):
+                labels = row | turn | {"duration_s": turn["end_s"] - turn["start_s"]}
+                clips.append(CallTurn(f"{row['id']}-{number}", path, text, row["language"], labels))
+        if not turns:
+            clips.append(Clip(row["id"], path, row["text"] or "", row["language"], row))
+    return clips

@@ -15,9 +15,9 @@ from platformdirs import user_cache_path
 
 from auricle.speech.engines import Request
 from auricle.speech.engines.loader import load_engine
-from auricle.speech.engines.whisper.models import ct2_folder, full_name
+from auricle.speech.engines.models import ct2_folder, full_name
 
-from .corpus import RATE, Clip, error_rate, read_clips
+from .corpus import PEER_MODEL, RATE, Clip, error_rate, read_clips
 
 SETS = ("librispeech", "accented_en", "telephone", "commands", "digits", "mandarin")
 
@@ -36,7 +36,7 @@ class Run:
         self.seconds += time.perf_counter() - started
 
 
-def auricle(model: str, cache_dir: Path, threads: int, word_timestamps: bool) -> Transcribe:
+def auricle(model: str | None, cache_dir: Path, threads: int, word_timestamps: bool) -> Transcribe:
     engine = load_engine(engine="onnx", model=model, cache_dir=cache_dir, threads=threads)
     return lambda audio, language: (
         engine.transcribe(Request(audio, languages=(language,), word_timestamps=word_timestamps)).text
@@ -74,14 +74,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder of sets, each with a manifest.jsonl")
     parser.add_argument("--sets", nargs="+", default=SETS)
-    parser.add_argument("--model", default="base")
+    parser.add_argument("--model", help="by default Auricle's own, against whisper-small")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--every", type=int, default=1, help="use only one clip in so many")
     parser.add_argument("--word-timestamps", action="store_true", help="ask Auricle alone for them")
     parser.add_argument("--cache-dir", type=Path, default=user_cache_path("auricle"))
     args = parser.parse_args()
 
-    theirs = faster_whisper(args.model, args.cache_dir, args.threads)
+    theirs = faster_whisper(args.model or PEER_MODEL, args.cache_dir, args.threads)
     ours = auricle(args.model, args.cache_dir, args.threads, args.word_timestamps)
     print("| Set | Clips | faster-whisper | Auricle | Speed |\n|---|---|---|---|---|")
     for name in args.sets:

@@ -6,6 +6,7 @@ python -m benchmarks.expectations CORPUS
 import argparse
 import time
 from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
@@ -13,9 +14,11 @@ from statistics import median
 import numpy as np
 
 from auricle.speech.engines import Capabilities, Engine, Expectation, Request, Transcript
-from auricle.speech.engines.whisper.text import spelling_of
 from auricle.speech.entities.numerals import only_digits
+from auricle.speech.jobs import Job, Result
+from auricle.speech.session.offline import answered
 from auricle.speech.settings import Settings
+from auricle.speech.text.spelling import spelling_of
 
 from .accuracy import finals
 from .corpus import Clip, read_clips
@@ -53,9 +56,9 @@ class Listener:
         self._requests: list[Request] = []
         self._turns: dict[str, list[Request]] = {}
 
-    def transcribe(self, request: Request) -> Transcript:
-        self._requests.append(request)
-        return Transcript("")
+    def submit(self, job: Job) -> Future[Result]:
+        self._requests.append(job.request)
+        return answered(Result(job.id, Transcript("")))
 
     def hear(self, clip: Clip, expect: Expectation | None) -> Heard:
         if clip.id not in self._turns:
@@ -63,9 +66,9 @@ class Listener:
             finals(clip, self)
         transcripts, ms = [], []
         for request in self._turns[clip.id]:
-            started = time.thread_time()
-            transcripts.append(self._engine.transcribe(replace(request, expect=expect, is_abandoned=bool)))
-            ms.append(1000 * (time.thread_time() - started))
+            started = time.process_time()
+            transcripts.append(self._engine.transcribe(replace(request, expect=expect)))
+            ms.append(1000 * (time.process_time() - started))
         confidence = min((each.confidence for each in transcripts if each.confidence), default=0)
         return Heard(" ".join(each.text for each in transcripts).strip(), confidence, ms)
 
@@ -120,7 +123,7 @@ def show_others(listener: Listener, name: str, clips: Sequence[Clip]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--model", default="base")
+    parser.add_argument("--model")
     parser.add_argument("--engine", default="auto")
     args = parser.parse_args()
     listener = Listener(Settings(engine=args.engine, model=args.model, workers=1, threads=1).load_engine())

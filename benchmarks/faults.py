@@ -21,7 +21,7 @@ import psutil
 
 from auricle.client import Contract, connect, events
 from auricle.speech.clips.clip import to_pcm
-from auricle.speech.files.offline import run_session
+from auricle.speech.files.session import run_session
 from auricle.speech.messages import Open
 from auricle.speech.settings import Settings
 from tests.stores import postgres

@@ -18,13 +18,11 @@ import psutil
 from faster_whisper import BatchedInferencePipeline, WhisperModel
 
 from auricle.speech.clips.clip import to_pcm
-from auricle.speech.engines.whisper.models import ct2_folder
+from auricle.speech.engines.models import ct2_folder
 from auricle.speech.settings import Settings
 
-from .corpus import RATE, error_rate, read_clips
+from .corpus import PEER_MODEL, RATE, error_rate, read_clips
 from .server import AURICLE, Server
-
-MODEL = "openai/whisper-base"
 
 
 def write_recording(corpus: Path, minutes: float, path: Path) -> str:
@@ -41,7 +39,7 @@ def write_recording(corpus: Path, minutes: float, path: Path) -> str:
 
 def by_command(path: Path) -> str:
     with tempfile.TemporaryFile("w+") as output:
-        process, peak = psutil.Popen([AURICLE, "transcribe", "--model", MODEL, path], stdout=output), 0
+        process, peak = psutil.Popen([AURICLE, "transcribe", path], stdout=output), 0
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
             time.sleep(0.05)
@@ -58,7 +56,7 @@ def by_upload(server: Server, path: Path) -> str:
 
 
 def by_peer(path: Path) -> str:
-    folder = ct2_folder(MODEL, Settings().cache_dir)
+    folder = ct2_folder(PEER_MODEL, Settings().cache_dir)
     model = WhisperModel(str(folder), "cpu", compute_type="int8", cpu_threads=os.cpu_count() or 1)
     return "".join(segment.text for segment in BatchedInferencePipeline(model).transcribe(str(path))[0])
 
@@ -86,7 +84,7 @@ def main() -> None:
         peer_seconds = 0 if args.command_only else measure("faster-whisper, batched", by_peer)
         measure("auricle transcribe", by_command, peer_seconds)
         if not args.command_only:
-            with Server() as server:
+            with Server(model="") as server:
                 measure("Upload", lambda path: by_upload(server, path), peer_seconds)
 
 

@@ -17,8 +17,7 @@ from faster_whisper.vad import VadOptions, get_speech_timestamps
 
 from auricle.speech.audio.codecs import decode_samples
 from auricle.speech.contract import Frame
-from auricle.speech.engines import Engine
-from auricle.speech.engines.whisper.models import ct2_folder, full_name
+from auricle.speech.engines.models import ct2_folder, full_name
 from auricle.speech.evaluation.acoustics import resampled
 from auricle.speech.evaluation.conditions import Conditions, Script, plan
 from auricle.speech.evaluation.manifest import read_manifests
@@ -28,6 +27,7 @@ from auricle.speech.evaluation.trial import Setup, Trial
 from auricle.speech.evaluation.turns import gather_turns
 from auricle.speech.evaluation.wire import Wire, send
 from auricle.speech.profiles import Library
+from auricle.speech.scheduling.workers import Workers
 from auricle.speech.settings import Settings
 
 from .corpus import RATE, error_rate
@@ -83,7 +83,7 @@ def tests(corpus: Path, folder: Path) -> Iterator[tuple[str, str | None, Conditi
 
 
 def compare(
-    scripts: list[Script], conditions: Conditions, language: str | None, peer: Peer, engine: Engine
+    scripts: list[Script], conditions: Conditions, language: str | None, peer: Peer, engine: Workers
 ) -> list[float]:
     """The peer's error rate, and ours."""
     changes = {"partials": False, "early": False} | ({"languages": [language]} if language else {})

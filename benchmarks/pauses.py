@@ -10,7 +10,7 @@ import rjieba
 
 from auricle.speech.audio.normalizer import level
 from auricle.speech.engines import Engine, Request
-from auricle.speech.engines.whisper.text import letters
+from auricle.speech.text.spelling import letters
 
 from .corpus import RATE, Clip, read_clips
 from .scenes import speech_span

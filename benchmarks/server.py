@@ -32,6 +32,7 @@ def titled(processes: list[psutil.Process], title: str) -> list[psutil.Process]:
 
 class Server:
     def __init__(self, cluster: Cluster | None = None, **settings: Any) -> None:
+        """On whisper-base, unless a model is named. An empty name gives the default models."""
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self._state = tempfile.TemporaryDirectory()

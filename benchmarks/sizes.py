@@ -21,7 +21,7 @@ from faster_whisper import decode_audio
 from auricle.speech.audio.codecs import encode_mulaw
 from auricle.speech.clips.clip import to_pcm
 
-from .files import MODEL, write_recording
+from .files import write_recording
 from .protocols import deepgram, native, realtime, twilio
 from .server import AURICLE, Server
 
@@ -40,9 +40,7 @@ def timed(work: Callable[[], object]) -> float:
 
 def command(name: str, *options: str, suffix: str = ".wav") -> Way:
     run = partial(subprocess.run, capture_output=True, check=True)
-    return lambda path: timed(
-        lambda: run([AURICLE, name, path.with_suffix(suffix), "--model", MODEL, *options])
-    )
+    return lambda path: timed(lambda: run([AURICLE, name, path.with_suffix(suffix), *options]))
 
 
 def upload(server: Server, form: dict[str, str]) -> Way:
@@ -79,7 +77,7 @@ def ways() -> Iterator[tuple[str, Way]]:
     yield "`transcribe`", command("transcribe")
     yield "`transcribe`, with word times", command("transcribe", "--format", "json")
     yield "`eval`", command("eval", suffix=".jsonl")
-    with Server(api_key="key", twilio_auth_token="token") as server:
+    with Server(model="", api_key="key", twilio_auth_token="token") as server:
         yield "Upload", upload(server, {})
         words = {"response_format": "verbose_json", "timestamp_granularities[]": "word"}
         yield "Upload, with word times", upload(server, words)

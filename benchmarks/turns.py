@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from auricle.speech.audio.normalizer import level
 from auricle.speech.contract import THIS_SESSION, Contract, Framer
 from auricle.speech.engines import Engine, Request, Transcript
 from auricle.speech.events import SpeechStopped, Terminal
@@ -20,7 +21,7 @@ from auricle.speech.jobs import Job, Result
 from auricle.speech.messages import Open
 from auricle.speech.profiles import Library, VadProfile
 from auricle.speech.session import Frames, Session
-from auricle.speech.session.simulation import simulate
+from auricle.speech.session.offline import answered, drive
 from auricle.speech.settings import Settings
 from auricle.speech.turns.detector import TurnDetector
 from auricle.speech.turns.silero import WINDOW_MS
@@ -67,15 +68,17 @@ class Recognizer:
     def answer(self, job: Job, judge: Judge) -> Result:
         heard, decode_ms = self._once("recognition", job.request, self._engine.transcribe)
         over, judging_ms = 0.5, 0
-        if (model := self._smart_turn) and judge.uses_smart_turn and job.job_class == "early":
-            over, judging_ms = self._once("Smart Turn", job.request, lambda it: model.probability(it.audio))
+        if (model := self._smart_turn) and judge.uses_smart_turn and not job.is_last:
+            over, judging_ms = self._once(
+                "Smart Turn", job.request, lambda it: model.probability(level(it.audio))
+            )
         return Result(job.id, judge.told(heard, over), decode_ms=decode_ms + judging_ms)
 
     def _once(self, name: str, request: Request, work: Callable) -> tuple:
         key = f"{name} {request.previous_language} {hashlib.sha256(request.audio).hexdigest()}"
         if key not in self._memory:
-            started = time.thread_time()
-            self._memory[key] = (work(request), 1000 * (time.thread_time() - started))
+            started = time.process_time()
+            self._memory[key] = (work(request), 1000 * (time.process_time() - started))
         self.times_ms[name].append(self._memory[key][1])
         return self._memory[key]
 
@@ -98,7 +101,7 @@ def semantic(spoken: Spoken, judge: Judge, recognizer: Recognizer) -> Outcome:
     frames = Framer(CONTRACT, THIS_SESSION).frames((spoken.audio * 32767).astype("<i2").tobytes())
     inputs = ((frame.capture_ts_ms + frame.duration_ms, Frames([frame])) for frame in frames)
     last_voiced_ms, turns = _speech_ends(spoken, 0)[-1], 0
-    for at, event in simulate(session, inputs, lambda job: recognizer.answer(job, judge)):
+    for at, event in drive(session, inputs, lambda job: answered(recognizer.answer(job, judge)), timed=True):
         turns += isinstance(event, SpeechStopped)
         if isinstance(event, Terminal) and event.end_ms >= last_voiced_ms:
             return Outcome(turns > 1, at - spoken.end_ms)
@@ -137,7 +140,7 @@ def compare(scenes: Sequence[Spoken], judge: Judge, recognizer: Recognizer) -> I
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--model", default="base")
+    parser.add_argument("--model")
     parser.add_argument("--smart-turn", help="its file, folder or hub repository")
     parser.add_argument("--judges", nargs="+", choices=JUDGES, default=list(JUDGES))
     parser.add_argument("--audio", default="", help="a pattern for the kinds to measure, such as natural")

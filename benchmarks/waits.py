@@ -77,8 +77,8 @@ def main() -> None:
     helps = [timed(lambda: subprocess.check_output([AURICLE, "--help"])) for _ in range(REPEATS)]
     print(f"| Wait | Median |\n|---|---|\n| `auricle --help` | {median(helps):.2f} s |")
     began = time.monotonic()
-    with Server() as server:
-        print(f"| `auricle serve` is ready, with a converted model | {time.monotonic() - began:.1f} s |")
+    with Server(model="") as server:
+        print(f"| `auricle serve` is ready, with converted models | {time.monotonic() - began:.1f} s |")
         opens = [asyncio.run(first_frame_s(server)) for _ in range(REPEATS)]
         print(f"| From connecting to the first frame accepted | {1000 * median(opens):.0f} ms |")
         asyncio.run(report_finals(server, sentences(args.corpus)))

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from ..cluster.terminal import stderr
+from ..speech.terminal import stderr
 
 
 def print_error(message: str) -> None:

@@ -48,6 +48,7 @@ def evaluate(
     double_talk_db: shared.DoubleTalk = None,
     agent_ms: shared.AgentMs = 0,
     labels_only: shared.LabelsOnly = False,
+    all_captions: shared.AllCaptions = False,
     seed: shared.Seed = 0,
 ) -> None:
     """Measure recognition, boundaries, state and experience on labelled recordings.

@@ -36,4 +36,5 @@ Interruption = Annotated[
 DoubleTalk = Annotated[float | None, _condition("Add a second voice, this many dB quieter.", "--double-talk")]
 AgentMs = Annotated[float, _condition("How long your agent takes to start its reply.")]
 LabelsOnly = Annotated[bool, _condition("Estimate no speech boundaries from level.", "--labels-only")]
+AllCaptions = Annotated[bool, _condition("Caption every turn of a long session.", "--all-captions")]
 Seed = Annotated[int, _condition("The same seed gives the same audio.")]

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
-from ..cluster.terminal import progress_bar
 from ..speech.errors import AuricleError
+from ..speech.terminal import progress_bar
 from . import options
 from .console import print_error, print_warning
 
@@ -68,7 +68,7 @@ def transcribe(
             try:
                 with open_audio(path) as audio:
                     chunks = _with_progress(audio.chunks(), path.name, audio.duration_ms)
-                    parts = recipe.stream(audio, chunks, str(path), load_engine(), settings.worker_count)
+                    parts = recipe.stream(audio, chunks, str(path), load_engine())
                     deliver(path, parts, audio.damage)
             except AuricleError as error:
                 report(path, error)

@@ -44,6 +44,7 @@ def tune(
     double_talk_db: shared.DoubleTalk = None,
     agent_ms: shared.AgentMs = 0,
     labels_only: shared.LabelsOnly = False,
+    all_captions: shared.AllCaptions = False,
     seed: shared.Seed = 0,
 ) -> None:
     """Search for better VAD settings, check them on held-out recordings, and write a new profile version.

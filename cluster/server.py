@@ -60,17 +60,18 @@ def run_server(settings: Settings, report: Report) -> None:
 def _embedded(settings: Settings, report: Report) -> Iterator[Settings]:
     for port in filter(None, (settings.port, settings.audiosocket_port)):
         _check_port(settings.host, port)
-    choices = [
+    pools = [
         choose(settings.engine, model, settings.device)
         for model in (settings.model, *settings.models.values())
     ]
-    for choice in choices:
-        prepare(choice, settings.cache_dir)
-        report(f"Starting {choice.model} on {choice.engine} ({choice.device})")
+    for choices in pools:
+        prepare(choices, settings.cache_dir)
+        for choice in choices:
+            report(f"Starting {choice.model} on {choice.engine} ({choice.device})")
     if settings.smart_turn:
         SmartTurn(fetch(settings.smart_turn), threads=1)
-    if settings.replica_gpus is None and choices[0].device == "cuda":  # They share one.
-        replicas = len(choices) * (settings.max_replicas or settings.min_replicas)
+    if settings.replica_gpus is None and pools[0][0].device == "cuda":  # They share one.
+        replicas = len(pools) * (settings.max_replicas or settings.min_replicas)
         settings = settings.model_copy(update={"replica_gpus": 1000 // replicas / 1000})
     with embedded_ray():
         yield settings

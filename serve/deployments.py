@@ -5,7 +5,7 @@ from typing import Any
 
 import ray
 from ray import serve
-from ray.serve.config import AutoscalingConfig, AutoscalingPolicy
+from ray.serve.config import AutoscalingConfig, AutoscalingPolicy, RequestRouterConfig
 
 from ..actors.commits import CommitLog
 from ..actors.directory import SessionDirectory
@@ -23,6 +23,7 @@ QUIET = {"log_level": "WARNING", "enable_access_log": False}
 ON_HEAD = {"resources": {"node:__internal_head__": 0.001}}  # A cluster does not outlive its head anyway.
 CLUSTER_DEFAULTS = {"max_replicas": 8, "replica_cpus": 2, "ingress_replicas": 2}
 DRAIN_S = 10
+STICKY_ROUTER = "ray.serve.experimental.consistent_hash_router.ConsistentHashRouter"
 
 
 def app(arguments: dict[str, Any]) -> serve.Application:
@@ -79,6 +80,9 @@ def _transcriber(model: str | None, settings: Settings) -> serve.Application:
             downscale_delay_s=settings.scale_down_s,
         )
         options = {"autoscaling_config": scaling}
+    options["request_router_config"] = RequestRouterConfig.model_validate(
+        {"request_router_class": STICKY_ROUTER}
+    )
     resources = {"num_cpus": settings.replica_cpus or 0, "num_gpus": settings.replica_gpus or 0}
     name = f"Transcriber-{model}" if model else "Transcriber"
     # A leaving replica is given no new jobs, and this long to finish those that it has.

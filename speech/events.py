@@ -116,6 +116,7 @@ class Final(Terminal):
     missing_ms: int
     vad_profile: str
     transcription_profile: str
+    model: str | None = None
     timing: Timing
 
 

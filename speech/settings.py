@@ -9,12 +9,12 @@ import platformdirs
 from pydantic import AliasChoices, Field, HttpUrl, IPvAnyNetwork, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
-from .engines import Engine
 from .engines.loader import load_engine
 from .errors import AuricleError
 from .logs import Level
 from .models import explained, read_toml
 from .profiles import Library
+from .scheduling.workers import Workers
 
 GPU_WORKERS = 16  # Their calls go through the model together, so this is the largest batch.
 MAX_DEFAULT_WORKERS = 8  # Beyond this, the threads of one process queue for the interpreter lock.
@@ -70,6 +70,7 @@ class Settings(BaseSettings):
     max_sessions: int = Field(default=64, ge=1)
     resume_window_s: float = Field(default=60, gt=0)
     idle_session_s: float = Field(default=600, gt=0)
+    max_uploads: int = Field(default=64, ge=1)
     max_upload_mb: int = Field(default=2_048, ge=1)
     max_upload_hours: float = Field(default=24, gt=0)
 
@@ -176,21 +177,16 @@ class Settings(BaseSettings):
             raise AuricleError("unknown_model", f"The setting `models` has no model named {name!r}.")
         return self.model_copy(update={"model": self.models[name]})
 
-    def load_engine(self) -> Engine:
-        threads = self.threads or min(max(self.cores // self.worker_count, 1), 4)
-        engine = load_engine(
+    def load_engine(self) -> Workers:
+        return load_engine(
             engine=self.engine,
             model=self.model,
             device=self.device,
             cache_dir=self.cache_dir,
             workers=self.worker_count,
-            threads=threads,
+            threads=self.threads or min(max(self.cores // self.worker_count, 1), 4),
+            smart_turn=self.smart_turn,
         )
-        if self.smart_turn is None:
-            return engine
-        from .turns.smart_turn import SmartTurn, WithSmartTurn, fetch
-
-        return WithSmartTurn(engine, SmartTurn(fetch(self.smart_turn), threads))
 
     @property
     def ledger(self) -> Path:

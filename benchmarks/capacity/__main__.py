@@ -8,8 +8,10 @@ of the end of speech, so does each caller's median one, and 90 % never go 2 s of
 
 import argparse
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
+from ..corpus import PEER_MODEL
 from ..server import Server
 from . import dialects, peers
 from .plot import draw
@@ -30,9 +32,9 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("corpus", type=Path, help="a folder of sets, each with a manifest.jsonl")
     parser.add_argument("--systems", nargs="*", choices=SYSTEMS, default=[*SYSTEMS], help="none only reports")
-    parser.add_argument("--model", default="base")
+    parser.add_argument("--model", help="by default Auricle's own, and whisper-small for the peers")
     parser.add_argument("--callers", nargs="+", type=int, help="these numbers, in place of the search")
-    parser.add_argument("--first", type=int, default=16, help="where Auricle's search starts; a peer's at 1")
+    parser.add_argument("--first", type=int, default=24, help="where Auricle's search starts; a peer's at 1")
     parser.add_argument("--seconds", type=float, default=45, help="of each step")
     parser.add_argument("--set", default="librispeech")
     parser.add_argument("--clips", type=int, default=120, help="the most of the set that the callers draw on")
@@ -47,15 +49,16 @@ def parse() -> argparse.Namespace:
 def measure(system: str, plan: Plan, args: argparse.Namespace, results: Results) -> None:
     """One server serves all the steps."""
     name, dialect = SYSTEMS[system]
-    is_ours = system in ("native", "realtime")
+    is_ours, peer_model = system in ("native", "realtime"), args.model or PEER_MODEL
+    plan = plan if is_ours else replace(plan, model=peer_model)
     with ExitStack() as stack:
         if is_ours:
-            server = stack.enter_context(Server(model=plan.model))
+            server = stack.enter_context(Server(model=args.model or ""))
             port, pid = server.port, server.process.pid
         elif system == "whisperlive":
-            port, pid = stack.enter_context(peers.whisper_live(plan.model))
+            port, pid = stack.enter_context(peers.whisper_live(peer_model))
         else:
-            port, pid = stack.enter_context(peers.whisper_live_kit(plan.model, plan.language))
+            port, pid = stack.enter_context(peers.whisper_live_kit(peer_model, plan.language))
         bench = Bench(name, dialect, port, pid, plan)
         print(f"\n{name}\n\n{HEADER}", flush=True)
         held: dict[int, bool] = {}
@@ -71,7 +74,8 @@ def main() -> None:
     results = Results.load(args.results)
     if args.systems:
         clips = choose_clips(args.corpus / args.set, args.clips)
-        plan = Plan(args.model, args.set, clips, reference_transcripts(clips, args.model), args.seconds)
+        reference = reference_transcripts(clips, args.model or PEER_MODEL)
+        plan = Plan(args.model or "default models", args.set, clips, reference, args.seconds)
         for system in args.systems:
             measure(system, plan, args, results)
     for steps in results.by_series().values():

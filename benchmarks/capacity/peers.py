@@ -14,8 +14,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from auricle.cluster.environment import free_port
-from auricle.speech.engines.whisper import hub
-from auricle.speech.engines.whisper.models import ct2_folder, full_name
+from auricle.speech.engines import hub
+from auricle.speech.engines.models import ct2_folder, full_name
 from auricle.speech.settings import Settings
 
 from ..server import START_S

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
 
-from auricle.speech.engines.whisper.models import ct2_folder, full_name, source_digest
+from auricle.speech.engines.models import ct2_folder, full_name, source_digest
 from auricle.speech.settings import Settings
 
 from ..corpus import Clip
@@ -22,7 +22,7 @@ def reference_transcripts(clips: Sequence[Clip], model: str) -> dict[str, str]:
     load = cache(lambda: faster_whisper(model, cache_dir, len(os.sched_getaffinity(0))))
     transcripts = {}
     for clip in clips:
-        if not (file := folder / hashlib.sha256(clip.path.read_bytes()).hexdigest()).exists():
+        if not (file := folder / hashlib.sha256(clip.audio().tobytes()).hexdigest()).exists():
             file.write_text(load()(clip.audio(), clip.language or "en"), encoding="utf-8")
         transcripts[clip.id] = file.read_text(encoding="utf-8")
     return transcripts

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from random import Random
 
 import numpy as np
-from faster_whisper import decode_audio
 
 from auricle.speech.clips.clip import to_pcm
 
@@ -17,6 +15,7 @@ from ..scenes import speech_span
 FRAME_S = 0.02
 PAUSE_S = 2
 MAX_CLIP_S = 15  # A caller's turn, not a lecture.
+_FRAMED: dict[tuple[str, int], tuple[list[bytes], float]] = {}
 
 
 @dataclass(frozen=True)
@@ -51,16 +50,17 @@ def write_script(clips: Iterable[Clip], rate: int, seconds: float = float("inf")
     for clip in clips:
         if (now_s := len(script.frames) * FRAME_S) >= seconds:
             break
-        frames, speech_s = _framed(clip.path, rate)
+        if (clip.id, rate) not in _FRAMED:
+            _FRAMED[clip.id, rate] = _framed(clip, rate)
+        frames, speech_s = _FRAMED[clip.id, rate]
         script.utterances.append(Utterance(clip, now_s + PAUSE_S / 2, now_s + PAUSE_S / 2 + speech_s))
         script.frames.extend(frames)
     return script
 
 
-@cache
-def _framed(path: Path, rate: int) -> tuple[list[bytes], float]:
+def _framed(clip: Clip, rate: int) -> tuple[list[bytes], float]:
     """The speech with half a pause on each side, which keeps what it can of the clip's own quiet."""
-    first, last = (sample * rate // RATE for sample in speech_span(decode_audio(str(path), RATE)))
+    first, last = (sample * rate // RATE for sample in speech_span(clip.audio()))
     margin, size = PAUSE_S * rate // 2, 2 * round(FRAME_S * rate)
-    pcm = to_pcm(np.pad(decode_audio(str(path), rate), margin)[first : last + 2 * margin])
+    pcm = to_pcm(np.pad(clip.audio(rate), margin)[first : last + 2 * margin])
     return [pcm[at : at + size] for at in range(0, len(pcm) - size + 1, size)], (last - first) / rate

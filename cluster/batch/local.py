@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from ...speech.errors import AuricleError
 from ...speech.settings import Settings
-from ..terminal import progress_bar
+from ...speech.terminal import progress_bar
 from .work import Item, Result, Work, attempt
 
 LOOK_AHEAD = 4  # Items for each thread, so that one long item does not leave the other threads idle.

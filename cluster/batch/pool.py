@@ -13,7 +13,7 @@ from ray.exceptions import RayError
 
 from ...speech.errors import AuricleError
 from ...speech.settings import Settings
-from ..terminal import stderr
+from ...speech.terminal import stderr
 from .parcel import Parcel
 from .worker import Worker
 

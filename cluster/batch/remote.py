@@ -7,8 +7,8 @@ from importlib.util import find_spec
 
 from ...speech.errors import AuricleError
 from ...speech.settings import Settings
+from ...speech.terminal import progress_bar, stderr
 from ..connection import connect
-from ..terminal import progress_bar, stderr
 from .checkpoint import open_checkpoint
 from .parcel import Parcel, digest
 from .work import Item, Result, Work

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...speech import events
-from ...speech.files.transcript import join_texts
-from ...speech.stability import CLOSING_MARKS, continuation
+from ...speech.text.stability import CLOSING_MARKS, continuation
+from ...speech.text.words import join_texts
 
 Message = dict[str, Any]
 TRANSCRIPTION = "conversation.item.input_audio_transcription"

@@ -10,7 +10,8 @@ from babel import Locale
 
 from ...speech.events import Final
 from ...speech.files.subtitles import Cue, cues
-from ...speech.files.transcript import FileTranscript, join_texts
+from ...speech.files.transcript import FileTranscript
+from ...speech.text.words import join_texts
 from ..vendor import bare
 
 

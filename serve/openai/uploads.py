@@ -16,10 +16,11 @@ from ...actors.connection import Connection
 from ...speech.errors import AuricleError
 from ...speech.events import Final
 from ...speech.files.reader import AudioFile
-from ...speech.files.transcript import FileTranscript, join_texts, separator_after
+from ...speech.files.transcript import FileTranscript
 from ...speech.messages import Close, Open
 from ...speech.models import explained
 from ...speech.profiles import TranscriptionProfile, transcription_changes
+from ...speech.text.words import join_texts, separator_after
 from ..errors import OPENAI_ERRORS, openai_error
 from ..transport import (
     BINARY,
@@ -95,7 +96,7 @@ async def transcribe_upload(request: Request, app: App) -> Response:
         max_ms = app.settings.max_upload_hours * 3_600_000
         _check_duration(audio.duration_ms or 0, max_ms)
         connection = await app.open(_session_for(audio, options, app), is_upload=True)
-        resources.callback(connection.hang_up)
+        resources.callback(connection.abort)
         transcript = FileTranscript(audio.damage)
         coming = await resources.enter_async_context(aclosing(_finals(audio, max_ms, connection, transcript)))
         if options.stream and options.model != "whisper-1":
@@ -150,8 +151,9 @@ async def _finals(
                 _check_duration(chunk[0], max_ms)  # A header may have no duration, or a false one.
                 await connection.send_audio(chunk[1], capture_ts_ms=chunk[0])
             await connection.flush(Close())
-        finally:
-            connection.hang_up()
+        except Exception:
+            connection.abort()
+            raise
 
     sender = asyncio.create_task(send())
     try:

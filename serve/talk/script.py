@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from ...speech.clips.speech import Speech, shifted
+from ...speech.clips.speech import Speech
 from ...speech.engines import Word
-from ...speech.files.transcript import join_texts
+from ...speech.engines.interface import shifted
+from ...speech.text.words import join_texts
 
 
 @dataclass

@@ -10,8 +10,9 @@ from functools import cached_property
 from typing import Any
 from uuid import uuid4
 
-from ...speech.clips.speech import SAMPLE_BYTES, Speech, duration_ms, shifted
-from ...speech.files.transcript import separator_after
+from ...speech.clips.speech import SAMPLE_BYTES, Speech, duration_ms
+from ...speech.engines.interface import shifted
+from ...speech.text.words import separator_after
 
 NO_USAGE = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
 DONE = "data: [DONE]\n\n"

@@ -1,18 +1,18 @@
 """Recognizes a bundle's audio again, perhaps with other profiles, and finds what would change."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..engines import Engine
 from ..errors import AuricleError
 from ..evaluation.text import errors, units
 from ..events import AnyEvent, Closed, Decision, Final, Terminal
 from ..gate.downstream import NotStored, Stored
-from ..jobs import Job, Result, run_job
+from ..jobs import Result
 from ..profiles.choice import Pair, Steering
+from ..scheduling.workers import Workers
 from ..session import End, Input, Tick
-from ..session.simulation import simulate
+from ..session.offline import drive
 from .archive import Bundle, damage_explained
 from .replay import inputs_of, start_of
 
@@ -40,7 +40,7 @@ class Rehearing:
 
 
 @damage_explained()
-def rehear(uri: str | Path, engine: Engine, overrides: Pair) -> Rehearing:
+def rehear(uri: str | Path, engine: Workers, overrides: Pair) -> Rehearing:
     bundle = Bundle(uri)
     if not bundle.first.has_audio:
         raise AuricleError("no_audio", "Its audio was not kept, so it cannot be recognized again.")
@@ -63,12 +63,7 @@ def rehear(uri: str | Path, engine: Engine, overrides: Pair) -> Rehearing:
                     yield at, input
         yield at, End("abandoned")
 
-    def recognize(job: Job) -> Result:
-        if not session.profiles.decides_finals(job.job_class):
-            return Result(job.id, None)
-        return replace(run_job(engine, job), decode_ms=0)
-
-    for _, event in simulate(session, inputs(), recognize):
+    for _, event in drive(session, inputs(), engine.submit):
         new.add(event)
         if isinstance(event, Terminal) and getattr(event, "reason", None) == "engine_failed":
             raise AuricleError("recognition_failed", f"Recognition failed at {event.start_ms} ms.")

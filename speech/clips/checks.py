@@ -15,8 +15,8 @@ from text_to_num import alpha2digit
 from ..audio.mismatch import AUDIBLE_PEAK, FormatWatch
 from ..audio.normalizer import CLIPPING_LEVEL
 from ..engines import Engine
-from ..engines.whisper.text import HAN
 from ..settings import Settings
+from ..text.spelling import HAN
 from .clip import Clip
 from .listener import Listener
 from .loader import Inventory, Recording

@@ -15,10 +15,10 @@ from pydantic import TypeAdapter
 
 from ..audio.normalizer import level
 from ..engines import Audio, Capabilities, Request, Transcript, Word
-from ..engines.whisper.text import HAN
-from ..files.transcript import join_texts
+from ..engines.interface import shifted
+from ..text.spelling import HAN
+from ..text.words import join_texts
 from .clip import Clip
-from .speech import shifted
 from .wording import language_of
 
 QUIET_MS = 200

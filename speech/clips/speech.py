@@ -1,6 +1,6 @@
 """What a voice is asked, and what it answers."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..engines import Word
@@ -45,8 +45,3 @@ class Conversation:
 def duration_ms(size: int, rate_hz: int) -> float:
     """How long `size` bytes play."""
     return 1000 * size / SAMPLE_BYTES / rate_hz
-
-
-def shifted(words: tuple[Word, ...], by_ms: float) -> tuple[Word, ...]:
-    by = round(by_ms)
-    return tuple(replace(word, start_ms=word.start_ms + by, end_ms=word.end_ms + by) for word in words)

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..engines import Audio, Word
-from ..files.transcript import join_texts
+from ..engines.interface import shifted
+from ..text.words import join_texts
 from .clip import Clip, check_length
-from .speech import SAMPLE_BYTES, shifted
+from .speech import SAMPLE_BYTES
 
 AUDIBLE_SHARE = 0.02  # Of the clip's peak.
 MARGIN_MS = 30  # Of quiet that stays around each part, since soft consonants hide in it.

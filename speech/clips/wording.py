@@ -6,7 +6,7 @@ from typing import Literal
 
 from cn2an import an2cn
 
-from ..engines.whisper.text import HAN, in_script
+from ..text.spelling import HAN, in_script
 
 Language = Literal["en", "zh"]
 Words = tuple[str, ...]

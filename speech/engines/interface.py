@@ -1,7 +1,7 @@
 """What an engine is asked, what it answers and what it declares about itself."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
@@ -45,12 +45,16 @@ class Capabilities:
     """Whether `Request.expect` has an effect."""
     alignment: bool = False
     """Whether it can time `Request.known_text`."""
+    max_idle_streams: int = 256
+    """How many utterances' streams may be kept open between their requests."""
     excerpts: bool = False
     """Whether a partial may have only the end of its utterance. It needs `word_timestamps`."""
     turn_model: bool = False
     """Whether `Request.judge_turn` has an effect."""
     requests_per_worker: int = 1
     """How many calls it wants in hand for each worker. Above 1, it shares out the processor itself."""
+    streaming: bool = False
+    """Whether a final needs its stream to be finished, so that an early transcript cannot stand for it."""
     model: str = ""
     model_sha256: str | None = None
     """Of the weights that the model came with. Bundles record it."""
@@ -73,6 +77,8 @@ class Request:
     """The same for every request about one utterance."""
     partial: bool = False
     """The caller is still talking: the audio may stop mid-word, and speed matters more than accuracy."""
+    hasty: bool = False
+    """The transcriber is short of time, so a partial should cost as little as it can."""
     languages: tuple[str, ...] = ()
     """The allowed languages: one sets it, several limit detection, none allows any."""
     previous_language: str | None = None
@@ -87,6 +93,8 @@ class Request:
     """The latest text for this utterance. It may make decoding faster and must not steer it."""
     voice_probability: float | None = None
     """How sure the VAD was of this utterance: evidence for telling words from noise."""
+    speech: tuple[tuple[int, int], ...] = ()
+    """Where the VAD heard speech: the start and end of each stretch, in ms."""
     expect: Expectation | None = None
     known_text: str | None = None
     """If given, nothing is recognized: the transcript is this text, with the times of its words."""
@@ -96,6 +104,11 @@ class Request:
     """A caller waits for it. An engine that has several requests in hand serves these first."""
     is_abandoned: Callable[[], bool] = bool
     """Whether nobody wants the result any more. The engine may then give up, by raising anything."""
+
+    def part(self, start_ms: int, samples_per_ms: int) -> "Request":
+        """The same request about its audio from `start_ms` on."""
+        speech = tuple((max(a - start_ms, 0), b - start_ms) for a, b in self.speech if b > start_ms)
+        return replace(self, audio=self.audio[start_ms * samples_per_ms :], speech=speech)
 
 
 @dataclass(frozen=True)
@@ -113,6 +126,11 @@ class Word:
         return max(text.find(self.text, after), after) + len(self.text)
 
 
+def shifted(words: tuple[Word, ...], by_ms: float) -> tuple[Word, ...]:
+    by = round(by_ms)
+    return tuple(replace(word, start_ms=word.start_ms + by, end_ms=word.end_ms + by) for word in words)
+
+
 @dataclass(frozen=True)
 class Transcript:
     """Empty text means that nobody spoke. None means that the engine cannot tell, or was not asked."""
@@ -124,6 +142,8 @@ class Transcript:
     speaker: str | None = None
     completeness: float | None = None
     """The probability that the speaker has finished."""
+    model: str | None = field(default=None, compare=False)
+    """Which one heard it. The transcriber fills it in, if the engine does not."""
 
 
 class Engine(Protocol):

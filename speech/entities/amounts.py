@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from decimal import Decimal
 
-from ..engines.whisper.text import HAN
+from ..text.spelling import HAN
 from .numerals import BELOW_100, HAN_DIGITS, HAN_SCALES, LONGEST_QUANTITY, MEASURE, Numeral, figures, numerals
 from .scanning import Found, pattern, preceded_by
 

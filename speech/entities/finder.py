@@ -5,8 +5,8 @@ from datetime import date
 from functools import partial
 
 from ..engines import Word
-from ..engines.whisper.text import letters
 from ..events import Entity
+from ..text.spelling import letters
 from .amounts import find_amounts
 from .dates import find_dates
 from .emails import find_emails

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..engines.whisper.text import HAN
+from ..text.spelling import HAN
 from .numerals import HAN_DIGITS, MEASURE, Numeral, numerals
 from .scanning import Found, pattern, preceded_by
 

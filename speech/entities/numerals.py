@@ -8,7 +8,7 @@ from decimal import Decimal
 from cn2an import cn2an
 from text_to_num import text2num
 
-from ..engines.whisper.text import letters
+from ..text.spelling import letters
 from .scanning import folded, pattern
 
 UNITS = "one|two|three|four|five|six|seven|eight|nine"

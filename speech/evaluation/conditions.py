@@ -39,6 +39,8 @@ class Conditions(Model):
     """From a gate's decision to the agent's first sound."""
     labels_only: bool = False
     """Whether to do without boundaries that are estimated from level."""
+    all_captions: bool = False
+    """Whether every turn of a long session gets captions, and not a sample."""
 
     @model_validator(mode="after")
     def _check_noise(self) -> Self:

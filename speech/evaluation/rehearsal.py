@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from ..engines import Audio, Engine
+from ..engines import Audio
 from ..events import Meter
 from ..profiles import VadProfile
 from ..turns.detector import TurnDetector
@@ -52,7 +52,7 @@ class Rehearse:
 
     trial: Trial
 
-    def __call__(self, script: Script, _: Engine | None) -> Rehearsal:
+    def __call__(self, script: Script, _: object) -> Rehearsal:
         conditions = self.trial.conditions
         scene = build_scene(script, conditions, self.trial.tail_ms)
         size = int(scene.truth.duration_ms // WINDOW_MS) + 2

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ..events import Final, SpeechStarted
-from ..session.simulation import Timed
-from ..stability import bare_units, in_common, rewritten
+from ..session.offline import Timed
+from ..text.stability import bare_units, in_common, rewritten
 from .metrics import Sheet
 from .turns import Turn
 

@@ -1,23 +1,26 @@
 """One session, played through the real machine in virtual time and scored."""
 
 import uuid
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ..audio.normalizer import levels_dbfs
-from ..engines import Capabilities, Engine, Transcript
+from ..engines import Capabilities, Transcript
 from ..errors import AuricleError
 from ..events import Error, ReplayRequired
 from ..gate.policy import DEFAULT_NAME, Policy
-from ..jobs import Job, Result, run_job
+from ..jobs import Job, Result
 from ..messages import Open
 from ..profiles import Library, Profiles, VadProfile
+from ..scheduling.workers import Workers
 from ..session import Connect, Session
-from ..session.simulation import Timed, simulate
+from ..session.offline import Timed, answered, drive
 from ..turns.completeness import WAITS
 from .boundaries import score_boundaries
+from .caption_sample import CaptionSample
 from .conditions import Conditions, Problem, Script
 from .metrics import Sheet
 from .recognition import Reading, score_recognition, score_recovery
@@ -81,7 +84,7 @@ class Trial:
     conditions: Conditions
     tail_ms: int
 
-    def __call__(self, script: Script, engine: Engine | None) -> Case:
+    def __call__(self, script: Script, engine: Workers | None) -> Case:
         scene = build_scene(script, self.conditions, self.tail_ms)
         if not len(scene.audio):
             return Case(script.name, script.source, scene.problems)
@@ -97,11 +100,11 @@ class Trial:
         if engine is None:
             sheet.keep_only_turn_detection()
         profiles = self.setup.profiles(wire.contract.sample_rate_hz)
-        model = engine.capabilities.model or type(engine).__name__ if engine else ""
+        model = engine.capabilities.model if engine else ""
         details = (sheet, turns, readings, _levels(scene))
         return Case(script.name, script.source, scene.problems, truth, profiles, model, *details)
 
-    def play(self, wire: Wire, engine: Engine | None, *, meter: bool = False) -> list[Timed]:
+    def play(self, wire: Wire, engine: Workers | None, *, meter: bool = False) -> list[Timed]:
         setup = self.setup
         names = {"vad_profile": setup.vad, "transcription_profile": setup.transcription}
         changes = setup.changes if engine else {"partials": False, "early": False}
@@ -109,10 +112,11 @@ class Trial:
         capabilities = engine.capabilities if engine else NO_MODEL
         session = Session(uuid.uuid4().hex, request, setup.library, capabilities, 0, setup.policy)
 
-        def recognize(job: Job) -> Result:
-            return run_job(engine, job) if engine else Result(job.id, Transcript("(speech)", confidence=1))
+        def no_model(job: Job) -> Future[Result]:
+            return answered(Result(job.id, Transcript("(speech)", confidence=1)))
 
-        events = list(simulate(session, wire.inputs(session), recognize))
+        submit, sample = engine.submit if engine else no_model, CaptionSample(self.conditions.all_captions)
+        events = list(drive(session, wire.inputs(session), submit, timed=True, has_captions=sample))
         for _, event in events:
             if isinstance(event, ReplayRequired) and event.reason == "engine_failed":
                 raise AuricleError("recognition_failed", event.message)

@@ -15,7 +15,7 @@ from ..events import (
     SpeechStopped,
     Terminal,
 )
-from ..session.simulation import Timed
+from ..session.offline import Timed
 from .recording import Span
 
 

@@ -1,17 +1,16 @@
 """A recording's transcript, in the formats that `auricle transcribe` writes."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from ..errors import AuricleError
 from ..events import AnyEvent, Closed, Error, Final, ReplayRequired, TimedOut
+from ..text.words import join_texts
 from . import subtitles
 
 Format = Literal["text", "json", "srt", "vtt"]
 SEGMENT_FIELDS = {"start_ms", "end_ms", "text", "language", "confidence", "speaker", "words"}
-_CHINESE = re.compile("[\u3000-\u9fff\uff00-\uff65]")
 
 
 class FileTranscript:
@@ -58,12 +57,3 @@ class FileTranscript:
                     "damage": self.damage,
                 }
                 yield json.dumps(document, ensure_ascii=False) + "\n"
-
-
-def join_texts(texts: Iterable[str]) -> str:
-    return "".join(text + separator_after(text) for text in texts).strip()
-
-
-def separator_after(text: str) -> str:
-    """A space, except after Chinese."""
-    return "" if not text or _CHINESE.match(text[-1]) else " "

@@ -3,7 +3,7 @@
 import re
 from difflib import SequenceMatcher
 
-from ..stability import bare_units
+from ..text.stability import bare_units
 
 # Only sounds that carry no answer: "yes", "okay" or 对 over the end of a question is a reply to it.
 _BACKCHANNEL = re.compile(

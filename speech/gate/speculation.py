@@ -11,7 +11,7 @@ from ..events import (
     Rejected,
     Terminal,
 )
-from ..stability import bare_units
+from ..text.stability import bare_units
 
 
 class Speculation:

@@ -6,7 +6,7 @@ from statistics import quantiles
 
 from ..events import AnyEvent, Final
 from ..models import Model
-from ..stability import bare_units
+from ..text.stability import bare_units
 from .state import Arm, AuditEntry, Rollout
 from .tally import Tally
 

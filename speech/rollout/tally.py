@@ -19,7 +19,7 @@ from ..events import (
     TimedOut,
     Timing,
 )
-from ..stability import rewritten
+from ..text.stability import rewritten
 
 DOUBTFUL = 0.3
 

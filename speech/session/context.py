@@ -23,4 +23,6 @@ class Context:
     profiles: Profiles
     emit: Callable[[Output], None]
     now: float
+    is_recording: bool = False
+    """It is a file, and no caller waits on the line."""
     slowdown: float = 1

@@ -62,7 +62,7 @@ class Disconnect:
 
 @dataclass(frozen=True)
 class End:
-    """The server ends the session. Turns are still finished."""
+    """The server ends the session. A caller's turns are still finished, and a recording's are not."""
 
     reason: CloseReason
 
@@ -85,6 +85,7 @@ class Session:
         policy: Policy | None = None,
         steering: Steering | None = None,
         models: Mapping[str, Capabilities] | None = None,
+        is_recording: bool = False,
     ) -> None:
         """`models` are those that a profile may name. Without them, `engine` stands for any."""
         self.epoch = 0
@@ -97,7 +98,9 @@ class Session:
         self._engine, self._models = engine, models
         self._choice, self._steering = Choice.of(request), steering or Steering()
         profiles = self._checked(self._choice, self._steering)
-        self._context = Context(id, request.contract, self._engine_for(profiles), profiles, self._emit, now)
+        self._context = Context(
+            id, request.contract, self._engine_for(profiles), profiles, self._emit, now, is_recording
+        )
         self._downstream = Downstream(policy, id, request) if policy and request.gate else None
         self._playback: Playback | None = None
         self._replies_on_connection = request.reply_rate_hz is not None
@@ -233,6 +236,8 @@ class Session:
                 self._disconnection = input
             case End(reason):
                 self._close(reason)
+                for track in self.tracks if self._context.is_recording else ():
+                    track.reconciler.discard()
             case Steering():
                 self._steer(input)
             case Recover():

@@ -23,7 +23,7 @@ def terminal_event(
     }
     match segment.state:
         case State.CANCELLED:
-            return Cancelled(**item, reason="no_speech" if ending else "cleared")
+            return Cancelled(**item, reason="no_speech" if ending and segment.result else "cleared")
         case State.TIMED_OUT:
             return TimedOut(**item)
         case State.SUPERSEDED:
@@ -47,6 +47,7 @@ def terminal_event(
         missing_ms=ending.missing_ms,
         vad_profile=segment.profiles.vad.name,
         transcription_profile=segment.profiles.transcription.name,
+        model=transcript.model,
         timing=_timing(segment, ending, now),
     )
 

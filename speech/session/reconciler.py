@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..audio.normalizer import level
 from ..engines import Expectation, Request, Transcript
 from ..events import Early, EarlyWithdrawn, EndReason, Partial, SpeechStarted, SpeechStopped
 from ..jobs import Cancel, Job, JobClass, Result
+from ..scheduling.load import SLOWED
 from ..turns.detector import Signal, Turn
+from .captions import Captions
 from .context import Context
-from .excerpt import Excerpt
 from .outcome import terminal_event
 from .segment import Ending, Segment
 from .states import Cause, State
@@ -23,18 +23,15 @@ MAX_ATTEMPTS = 3
 MAX_BACKLOG = 4
 MAX_HURRIED_BACKLOG = 16  # Enough for a recording to fill the passes of two workers.
 PARTIAL_EXPIRES_MS = 2_000
-PARTIAL_RETRY_MS = 200
-MAX_FIRST_SLOWDOWN = 2  # The first caption is the cheapest, and the one that is most waited for.
-SLOWED = 1.2  # From this slowdown on, captions give up some accuracy to come in time.
-SLOWED_LEAD_MS = 160
-MAX_UNSETTLED_MS = 1_100  # Some clients show only stable text, and one wavering word must not hold it up.
 LOSS_MARGIN_MS = 200  # Speech this close to a loss was probably cut by it.
 
 
 class Reconciler:
     def __init__(self, context: Context, track: str, timeline: Timeline) -> None:
-        self.hurried = False
-        """The audio comes faster than anyone speaks: nobody reads captions, and live callers go first."""
+        self.hurried = context.is_recording
+        """The audio comes faster than anyone speaks, so nobody reads captions."""
+        self.is_recording = context.is_recording
+        """More has come at once than a caller says in one turn, so live callers go first."""
         self.segments: deque[Segment] = deque()
         """Those without a terminal event yet, in spoken order."""
         self.next_item = 1
@@ -50,6 +47,8 @@ class Reconciler:
     def is_behind(self) -> bool:
         """Whether too many ended turns wait for their terminal event."""
         backlog = len(self.segments) - bool(self.open_segment)
+        if self._context.is_recording and self.segments and self.segments[0].item_id == self._item_id(1):
+            return backlog > 0  # The first result tells the later jobs which language to expect.
         return backlog >= (MAX_HURRIED_BACKLOG if self.hurried else MAX_BACKLOG)
 
     @property
@@ -128,22 +127,28 @@ class Reconciler:
         if segment := self.open_segment:
             self._abandon(segment, Cause.CLEAR)
 
+    def discard(self) -> None:
+        """Gives up every turn that still waits for its text."""
+        for segment in [each for each in self.segments if each.allows(Cause.CLEAR)]:
+            self._abandon(segment, Cause.CLEAR)
+
     @property
     def open_segment(self) -> Segment | None:
         return self.segments[-1] if self.segments and self.segments[-1].is_open else None
 
-    @property
-    def _is_slowed(self) -> bool:
-        return self._context.slowdown > SLOWED
+    def _item_id(self, number: int) -> str:
+        return f"{self._track}-{number}"
 
     def _next_item_id(self) -> str:
         self.next_item += 1
-        return f"{self._track}-{self.next_item - 1}"
+        return self._item_id(self.next_item - 1)
 
     def _begin(self, turn: Turn, item_id: str | None = None) -> None:
         started_at = self._timeline.spoken_at(turn.speech_start_ms)
         item_id, context = item_id or self._next_item_id(), self._context
-        segment = Segment(item_id, context.profiles, context.engine, turn, started_at)
+        segment = Segment(
+            item_id, context.profiles, context.engine, turn, started_at, Captions(turn.speech_start_ms)
+        )
         segment.expect = self.expectation
         segment.apply(Cause.SPEECH)
         self.segments.append(segment)
@@ -151,53 +156,30 @@ class Reconciler:
 
     def partial_due_ms(self, segment: Segment) -> float:
         """The audio time at which the open segment wants its next partial."""
-        profile, turn, slowdown = segment.profiles.transcription, segment.turn, self._context.slowdown
+        profile = segment.profiles.transcription
         if not profile.partials or self.hurried:
             return math.inf
-        first_slowdown = min(slowdown, MAX_FIRST_SLOWDOWN)
-        if not segment.partial_end_ms:
-            return turn.speech_start_ms + profile.first_partial_ms * first_slowdown
-        # One that brought nothing is soon tried again, but only for a while: the turn may be noise.
-        was_in_vain = segment.settled_ms < segment.partial_end_ms if self._is_slowed else not segment.draft
-        is_recent = segment.unsettled_ms < 2 * profile.partial_interval_ms * first_slowdown
-        if was_in_vain and is_recent:
-            return segment.partial_end_ms + PARTIAL_RETRY_MS * first_slowdown
-        return segment.partial_end_ms + profile.partial_interval_ms * slowdown
+        return segment.captions.due_ms(profile, self._context.slowdown)
 
     def _request_partial_if_due(self, segment: Segment) -> None:
-        patience_ms = (
-            2 * PARTIAL_EXPIRES_MS if segment.partial_job else 0
-        )  # One at a time, unless it was lost.
+        # One at a time, unless it was lost.
+        patience_ms = 2 * PARTIAL_EXPIRES_MS if segment.partial_job else 0
         if segment.turn.end_ms >= self.partial_due_ms(segment) + patience_ms:
             if segment.partial_job:
                 self._context.emit(Cancel(segment.partial_job.id))
-            if not (self._is_slowed and segment.engine.excerpts):
-                segment.excerpt = None
-            elif segment.excerpt is None:
-                turn = segment.turn
-                segment.excerpt = Excerpt(max(turn.speech_start_ms - SLOWED_LEAD_MS, turn.start_ms))
-            segment.partial_job, segment.partial_end_ms = (
-                self._submit(segment, "partial"),
-                segment.turn.end_ms,
-            )
+            segment.partial_job = self._submit(segment, "partial")
+            segment.captions.end_ms = segment.turn.end_ms
 
     def _show_partial(self, segment: Segment, transcript: Transcript) -> None:
         if not transcript.text:
             return
         segment.apply(Cause.PARTIAL)
-        segment.draft = segment.excerpt.whole_text(transcript) if segment.excerpt else transcript.text
-        segment.excerpt = segment.excerpt and segment.excerpt.after(transcript)
-        hasty = self._is_slowed or segment.unsettled_ms >= MAX_UNSETTLED_MS
-        text, stable_text = shown = segment.captions.update(segment.draft, hasty=hasty)
-        if stable_text != segment.shown[1]:
-            segment.settled_ms = segment.partial_end_ms
-        if shown != segment.shown:
-            segment.shown = shown
-            caption = self._caption(segment, text, transcript, segment.partial_end_ms)
-            self._context.emit(Partial(**caption, stable_text=stable_text))
+        if shown := segment.captions.take_partial(transcript.text, self._context.slowdown):
+            caption = self._caption(segment, shown[0], transcript, segment.captions.end_ms)
+            self._context.emit(Partial(**caption, stable_text=shown[1]))
 
     def _request_final(self, segment: Segment) -> None:
-        job_class = "early" if segment.is_open else "batch" if self.hurried else "final"
+        job_class = "early" if segment.is_open else "batch" if self.is_recording else "final"
         segment.final_job = self._submit(segment, job_class)
 
     def _take_final(self, segment: Segment, result: Result) -> None:
@@ -214,10 +196,9 @@ class Reconciler:
             segment.result = result
             if transcript.text:
                 caption = self._caption(segment, transcript.text, transcript, segment.turn.end_ms)
-                if self._is_slowed:  # It does for a partial, and the next one need hear only what follows.
+                if self._context.slowdown > SLOWED:
                     self._cancel_jobs(segment)
-                    segment.partial_end_ms = segment.settled_ms = segment.turn.end_ms
-                    segment.excerpt = Excerpt.from_pause(segment.turn.end_ms, transcript)
+                    segment.captions.count_early(segment.turn.end_ms)
                 self._context.emit(Early(**caption))
 
     def _withdraw_early(self, segment: Segment) -> None:
@@ -227,8 +208,7 @@ class Reconciler:
             segment.apply(Cause.WITHDRAWAL)
             if early.text:
                 self._context.emit(EarlyWithdrawn(**self._item(segment)))
-                segment.draft = early.text
-                segment.shown = ("", segment.captions.update(early.text, hasty=True)[1])
+                segment.captions.withdraw_early(early.text)
         segment.final_job = segment.result = None
 
     def _end_turn(self, segment: Segment, reason: EndReason) -> None:
@@ -245,6 +225,9 @@ class Reconciler:
             ),
         )
         self._context.emit(SpeechStopped(**self._item(segment), end_ms=turn.end_ms, reason=reason))
+        if segment.engine.streaming:
+            self._cancel_jobs(segment)
+            segment.result = None
         if segment.result:
             self._settle(segment)
             self._release()
@@ -282,27 +265,36 @@ class Reconciler:
 
     def _submit(self, segment: Segment, job_class: JobClass) -> Job:
         profile, partial = segment.profiles.transcription, job_class == "partial"
-        turn, excerpt = segment.turn, segment.excerpt if partial else None
-        skipped_ms = excerpt.start_ms - turn.start_ms if excerpt else 0
-        wants_words = excerpt is not None or (profile.word_timestamps and not partial)
+        turn, session_id = segment.turn, self._context.session_id
         request = Request(
-            audio=level(turn.audio[skipped_ms * segment.engine.sample_rate_hz // 1000 :]),
-            utterance_id=f"{self._context.session_id}:{segment.item_id}",
+            audio=turn.audio,
+            utterance_id=f"{session_id}:{segment.item_id}",
             partial=partial,
             languages=segment.profiles.languages(segment.engine),
             previous_language=self.language,
             prompt=profile.prompt,
             hotwords=profile.hotwords,
             beam_size=None if partial else profile.beam_size,
-            word_timestamps=wants_words and segment.engine.word_timestamps,
+            word_timestamps=profile.word_timestamps and not partial and segment.engine.word_timestamps,
             chinese_script=profile.chinese_script,
-            draft=segment.draft.removeprefix(excerpt.before if excerpt else "").strip(),
+            draft=segment.captions.draft,
             expect=segment.expect,
             voice_probability=turn.voice_probability,
+            speech=turn.speech,
             judge_turn=job_class == "early" and segment.profiles.vad.judges_audio,
         )
         job_id = f"{request.utterance_id}:{next(self._job_numbers)}"
-        job = Job(job_id, job_class, request, PARTIAL_EXPIRES_MS if partial else None, profile.model)
+        expires_in_ms = PARTIAL_EXPIRES_MS if partial else None
+        job = Job(
+            job_id,
+            job_class,
+            request,
+            expires_in_ms,
+            profile.model,
+            session_id,
+            self._track,
+            not segment.is_open,
+        )
         self._context.emit(job)
         return job
 

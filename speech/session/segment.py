@@ -1,14 +1,13 @@
 """One utterance on its way from first sound to terminal event."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from ..engines import Capabilities, Expectation, Transcript, Word
 from ..events import EndReason
 from ..jobs import Job, Result
 from ..profiles import Profiles
-from ..stability import StablePrefix
 from ..turns.detector import Turn
-from .excerpt import Excerpt
+from .captions import Captions
 from .states import TRANSITIONS, Cause, State
 
 VAD_LAG_MS = 100
@@ -33,17 +32,9 @@ class Segment:
     engine: Capabilities
     turn: Turn
     speech_started_at: float
+    captions: Captions
     state: State = State.CAPTURING
     partial_job: Job | None = None
-    partial_end_ms: int = 0
-    """Where the audio of the latest partial, shown or on its way, ends."""
-    excerpt: Excerpt | None = None
-    """Where partials begin, if not at the turn's start. It changes only between them."""
-    captions: StablePrefix = field(default_factory=StablePrefix)
-    shown: tuple[str, str] = ("", "")
-    settled_ms: int = 0
-    """Where the audio ended when the stable text last grew."""
-    draft: str = ""
     expect: Expectation | None = None
     first_caption_ms: int | None = None
     final_job: Job | None = None
@@ -69,11 +60,6 @@ class Segment:
     def is_settled(self) -> bool:
         """Nothing but earlier segments holds its terminal event back."""
         return self.allows(Cause.RELEASE) or not TRANSITIONS[self.state]
-
-    @property
-    def unsettled_ms(self) -> int:
-        """How much speech the partials have heard since the stable text last grew."""
-        return self.partial_end_ms - max(self.settled_ms, self.turn.speech_start_ms)
 
     @property
     def transcript(self) -> Transcript | None:

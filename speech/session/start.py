@@ -21,6 +21,7 @@ class Start(Model):
     policy: Policy | None
     engine: Capabilities
     models: dict[str, Capabilities] | None = None
+    is_recording: bool = False
 
     def session(self) -> Session:
         library = Library(self.profiles)
@@ -34,4 +35,5 @@ class Start(Model):
             self.policy,
             self.steering,
             self.models,
+            self.is_recording,
         )

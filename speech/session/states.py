@@ -45,6 +45,7 @@ TRANSITIONS: dict[State, dict[Cause, State]] = {
     State.PARTIAL_ACTIVE: _WHILE_SPEAKING,
     State.EARLY_RECEIVED: _WHILE_OPEN | {Cause.WITHDRAWAL: State.PARTIAL_ACTIVE},
     State.AUDIO_COMMITTED: {
+        Cause.CLEAR: State.CANCELLED,
         Cause.TEXT: State.FINAL_RECEIVED,
         Cause.NO_TEXT: State.CANCELLED,
         Cause.DEADLINE: State.TIMED_OUT,

@@ -35,6 +35,7 @@ from .timeline import Place, Timeline
 
 MAX_BAD_FRAMES_IN_A_ROW = 25
 HURRIED_LEAD_MS = 5_000
+RECORDING_MS = 30_000  # A caller who pushes to talk sends one turn at once, and a recording sends more.
 BATCH_MS = 100
 IN_TURN_BATCH_MS = 240
 LONG_TURN_MS = 5_000  # Its final takes longer than the silence wait, so its pause must be seen at once.
@@ -61,6 +62,7 @@ class Track:
         self._decoded: list[Audio] = []
         self._bad_frames = 0
         self._lead_ms = 0.0  # How far the audio is ahead of the clock.
+        self._hurried_ms = 0.0  # How much has come since it got that far ahead.
         self._fed_at = self._awaited_from = context.now
         self._last_batch_ms = 0.0
 
@@ -147,7 +149,10 @@ class Track:
         lead_ms = max(self._lead_ms - LIVE_SPEED * waited_ms, -CATCH_UP_MS) + new_ms
         self._lead_ms = min(lead_ms, 2 * HURRIED_LEAD_MS)
         self._fed_at = self._awaited_from = now
-        self.reconciler.hurried = self._lead_ms > HURRIED_LEAD_MS
+        self._hurried_ms = (self._hurried_ms if lead_ms - new_ms > HURRIED_LEAD_MS else 0) + new_ms
+        if not self._context.is_recording:
+            self.reconciler.hurried = self._lead_ms > HURRIED_LEAD_MS
+            self.reconciler.is_recording = self.reconciler.hurried and self._hurried_ms > RECORDING_MS
         self._admit(ordered)
 
     def await_audio(self) -> None:

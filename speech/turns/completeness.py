@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..engines import Expectation, Transcript
-from ..engines.whisper.text import spelling_of
 from ..profiles.schema import Eagerness
+from ..text.spelling import spelling_of
 from .wording import Wording
 
 

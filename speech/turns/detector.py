@@ -1,7 +1,7 @@
 """The only component that opens and closes turns. Positions are sample numbers on the track's timeline."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,7 +10,7 @@ import numpy as np
 from ..engines import Audio
 from ..events import EndReason
 from ..profiles import VadProfile
-from .silero import QUIET_PROBABILITY, WINDOW_MS, Silero
+from .silero import QUIET_PROBABILITY, WINDOW_MS, Silero, voiced_spans
 
 HINT_LASTS_MS = 1_000
 LEAD_IN_GAP_WINDOWS = 10  # A faint first word has dips this long.
@@ -29,6 +29,14 @@ class Turn:
     voice_probability: float
     longest_pause_ms: int = 0
     """Of those after which the speech went on."""
+    scores: Sequence[float] = ()
+    """The speech probability of each window from `speech_start_ms` on."""
+
+    @property
+    def speech(self) -> tuple[tuple[int, int], ...]:
+        """The stretches of clear speech, in ms from `start_ms`."""
+        lead_ms = self.speech_start_ms - self.start_ms
+        return tuple((lead_ms + start, lead_ms + end) for start, end in voiced_spans(self.scores))
 
 
 @dataclass(frozen=True)
@@ -225,6 +233,7 @@ class TurnDetector:
             *map(self._ms, (self._start, end, self._onset, speech_end)),
             voice_probability=sum(voiced) / max(len(voiced), 1),
             longest_pause_ms=self._ms(self._longest_pause),
+            scores=scores,
         )
 
     def _until_silent_for(self, ms: int) -> int:

@@ -1,6 +1,7 @@
 """Silero's probability of speech for each 32 ms window, on onnxruntime."""
 
 import hashlib
+from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -115,3 +116,9 @@ class Silero:
 
     def _forget(self) -> None:
         self._hidden = self._cell = np.zeros((1, 1, 128), np.float32)
+
+
+def voiced_spans(scores: Sequence[float] | np.ndarray) -> tuple[tuple[int, int], ...]:
+    """The start and end, in ms, of each run of windows that are more likely speech than not."""
+    edges = np.flatnonzero(np.diff(np.asarray(scores) > 0.5, prepend=False, append=False))
+    return tuple((start, end) for start, end in (WINDOW_MS * edges.reshape(-1, 2)).tolist())

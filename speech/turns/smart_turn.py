@@ -4,12 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import soxr
 
-from ..engines import Audio, Engine, Request, Transcript
-from ..engines.whisper import hub
-from ..engines.whisper.features import FFT_SAMPLES, POSITION_SAMPLES, RATE_HZ, LogMel, mel_filters
+from ..audio.normalizer import level
+from ..engines import Audio, Request, Transcript, hub
+from ..engines.mel import mel_filters
+from ..engines.model import POSITION_SAMPLES, RATE_HZ
+from ..engines.onnx.runtime import open_graph
+from ..engines.streams import Stream, StreamEngine, blocking
+from ..engines.whisper.features import FFT_SAMPLES, LogMel
 from ..errors import AuricleError
 
 FILE_NAME = "smart-turn-v3.2-cpu.onnx"
@@ -44,12 +47,9 @@ def _model_in(folder: Path) -> Path:
 class SmartTurn:
     def __init__(self, file: Path, threads: int = 1) -> None:
         """Runs the model once, so that a file that is not Smart Turn is refused before any call."""
-        self._log_mel = LogMel(mel_filters(MEL_BINS))
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._log_mel = LogMel(mel_filters(MEL_BINS, FFT_SAMPLES))
         try:
-            self._model = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
+            self._model = open_graph(file, threads)
             if not 0 <= (answer := self.probability(np.zeros(0, np.float32))) <= 1:
                 raise ValueError(f"it answers {answer}, which is no probability")
         except Exception as error:
@@ -68,15 +68,31 @@ class SmartTurn:
 class WithSmartTurn:
     """Any engine, with Smart Turn's judgement in the transcripts that ask for one."""
 
-    def __init__(self, engine: Engine, model: SmartTurn) -> None:
-        self._engine, self._model = engine, model
+    def __init__(self, engine: StreamEngine, model: SmartTurn) -> None:
+        self._engine, self._model, self.workers = engine, model, engine.workers
         self.capabilities = replace(engine.capabilities, turn_model=True)
 
-    def transcribe(self, request: Request) -> Transcript:
-        transcript = self._engine.transcribe(request)
+    def open(self) -> Stream:
+        return _Judged(self._engine.open(), self._model, self.capabilities.sample_rate_hz)
+
+
+class _Judged(Stream):
+    def __init__(self, stream: Stream, model: SmartTurn, rate_hz: int) -> None:
+        self._stream, self._model, self._rate_hz = stream, model, rate_hz
+
+    async def read(self, request: Request) -> Transcript:
+        return await self._judged(request, await self._stream.read(request))
+
+    async def finish(self, request: Request) -> Transcript:
+        return await self._judged(request, await self._stream.finish(request))
+
+    def close(self) -> None:
+        self._stream.close()
+
+    async def _judged(self, request: Request, transcript: Transcript) -> Transcript:
         if not (request.judge_turn and transcript.text):
             return transcript
-        probability = self._model.probability(request.audio, self.capabilities.sample_rate_hz)
+        probability = await blocking(lambda: self._model.probability(level(request.audio), self._rate_hz))
         return replace(transcript, completeness=combined(probability, transcript.completeness))
 
 

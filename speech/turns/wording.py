@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from ..engines.whisper.text import HAN, spelling_of
 from ..entities.numerals import Numeral, numerals
 from ..entities.scanning import folded
+from ..text.spelling import HAN, spelling_of
 
 TAIL_CHARACTERS = 160
 """Enough for a card number in words, and for the phrase that announces it."""

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from auricle.speech.stability import StablePrefix
+from auricle.speech.text.stability import StablePrefix
 
 
 def captions(*transcripts):

@@ -1,4 +1,4 @@
-"""The little that the Whisper engine needs from an inference library."""
+"""The little that Whisper needs from an inference library."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 from ..interface import Audio
+from ..model import Alignment, Decoding
 from .vocabulary import Vocabulary
 
 CONTEXT_TOKENS = 448
@@ -32,18 +33,6 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Decoding:
-    tokens: tuple[int, ...]
-    """Text tokens only."""
-    log_probability: float
-    """The mean over the tokens."""
-    finished: bool
-    """False if it was stopped, by the limit or in a loop."""
-    candidates: Sequence[Sequence[tuple[int, float]]] = ()
-    """The likeliest tokens at each step, with their log probabilities, if the backend has them at hand."""
-
-
-@dataclass(frozen=True)
 class Opening:
     """What the model makes of the audio before it has read any text, which could sway it."""
 
@@ -52,38 +41,31 @@ class Opening:
     """Of the likeliest first word, in competition with descriptions such as "[Music]"."""
 
 
-@dataclass(frozen=True)
-class Alignment:
-    boundaries: Sequence[int]
-    """The encoder position at which each token starts, then that at which the last one ends."""
-    probabilities: Sequence[float]
-
-
-class Encoded(Protocol):
-    """One utterance after the encoder. It belongs to one thread."""
+class Encoding(Protocol):
+    """One utterance after the encoder."""
 
     @property
     def detail(self) -> Detail:
         """What it has, which may be more than was asked for."""
         ...
 
-    def anticipate(self, prompt: list[int], draft: Sequence[int]) -> None:
+    async def anticipate(self, prompt: list[int], draft: Sequence[int]) -> None:
         """Says what will probably be decoded, so that a backend may answer several calls from one pass."""
         ...
 
-    def language_probabilities(self) -> dict[str, float]: ...
+    async def language_probabilities(self) -> dict[str, float]: ...
 
-    def opening(self, task: list[int]) -> Opening: ...
+    async def opening(self, task: list[int]) -> Opening: ...
 
-    def decode(self, prompt: list[int], wanted: Wanted) -> Decoding:
+    async def decode(self, prompt: list[int], wanted: Wanted) -> Decoding:
         """The tokens that follow `prompt`."""
         ...
 
-    def align(self, task: list[int], tokens: Sequence[int]) -> Alignment:
+    async def align(self, task: list[int], tokens: Sequence[int]) -> Alignment:
         """Times any `tokens`. A backend may be quicker for the start or the whole of the latest decoding."""
         ...
 
-    def predict(
+    async def predict(
         self, prompt: list[int], texts: Sequence[Sequence[int]], asked: list[int]
     ) -> list[np.ndarray]:
         """For each text, the log probabilities of the `asked` tokens: a row after each of its prefixes."""
@@ -92,5 +74,7 @@ class Encoded(Protocol):
 
 class Backend(Protocol):
     vocabulary: Vocabulary
+    workers: int
+    """How many passes it can run at once."""
 
-    def encode(self, audio: Audio, detail: Detail = "usual") -> Encoded: ...
+    async def encode(self, audio: Audio, detail: Detail = "usual") -> Encoding: ...

@@ -1,15 +1,12 @@
 """A Whisper checkpoint in the Transformers layout, read without torch."""
 
-import json
 from pathlib import Path
-from typing import Any
 
-import ml_dtypes  # noqa: F401  # Teaches numpy bfloat16.
 import numpy as np
-from safetensors import safe_open
 
 from ...errors import AuricleError
-from . import hub
+from .. import hub
+from ..weights import Weights, read_json
 
 _STOCK_TOKENIZERS = {
     51864: "openai/whisper-tiny.en",
@@ -18,33 +15,11 @@ _STOCK_TOKENIZERS = {
 }
 
 
-class Checkpoint:
+class Checkpoint(Weights):
     def __init__(self, folder: Path) -> None:
-        self.config = _read(folder / "config.json")
-        if self.config.get("model_type") != "whisper":
-            raise AuricleError("invalid_model", f"{folder} is not a Whisper model: no config.json says so.")
-        shards = [safe_open(path, "np") for path in sorted(folder.glob("model*.safetensors"))]
-        if not shards:
-            raise AuricleError("invalid_model", f"{folder} has no model.safetensors; pickles are not read.")
-        self._places = {key.removeprefix("model."): (shard, key) for shard in shards for key in shard.keys()}  # noqa: SIM118
-        self._generation = _read(folder / "generation_config.json")
+        super().__init__(folder)
+        self._generation = read_json(folder / "generation_config.json")
         self.tokenizer_file = find_tokenizer(folder, self.config["vocab_size"])
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._places
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        shard, key = self._places[name]
-        return shard.get_tensor(key).astype(np.float32, copy=False)
-
-    def linear(self, *names: str) -> tuple[np.ndarray, np.ndarray]:
-        """The weight and bias of layers that share an input, as one layer."""
-        weights = [self[f"{name}.weight"] for name in names]
-        biases = [
-            self[f"{name}.bias"] if f"{name}.bias" in self else np.zeros(len(weight), np.float32)
-            for name, weight in zip(names, weights, strict=True)
-        ]
-        return np.concatenate(weights), np.concatenate(biases)
 
     @property
     def output_weight(self) -> np.ndarray:
@@ -67,7 +42,3 @@ def find_tokenizer(folder: Path, vocabulary_size: int) -> Path:
     if vocabulary_size not in _STOCK_TOKENIZERS:
         raise AuricleError("invalid_model", f"{folder} has its own vocabulary but no tokenizer.json.")
     return hub.file(_STOCK_TOKENIZERS[vocabulary_size], "tokenizer.json")
-
-
-def _read(path: Path) -> dict[str, Any]:
-    return json.loads(path.read_bytes()) if path.is_file() else {}

@@ -7,7 +7,9 @@ ellipsis or a further word say much more. The end token is left out: it only sta
 import math
 import re
 
-from .backend import Decoding, Encoded
+from ...text.spelling import full_stop
+from ..model import Decoding
+from .backend import Encoding
 from .vocabulary import Vocabulary
 
 EVEN_LOG_ODDS = {"zh": 1.2}
@@ -23,8 +25,8 @@ _MARKS = " .?!,;:-—…\"'”。？！，、；：\ufffd"
 _CLOSES = re.compile(r" ?[.?!。？！][\"'”]?")
 
 
-def completeness(
-    vocabulary: Vocabulary, encoded: Encoded, prompt: list[int], decoding: Decoding, language: str
+async def completeness(
+    vocabulary: Vocabulary, encoding: Encoding, prompt: list[int], decoding: Decoding, language: str
 ) -> float | None:
     """None if the text has no last word, or stopped before it."""
     tokens = decoding.tokens
@@ -34,7 +36,7 @@ def completeness(
     while vocabulary.decode(tokens[: count - 1]).startswith(words):
         count -= 1
     closed = bool(_CLOSES.fullmatch(vocabulary.decode(tokens[count:])))
-    mark = tokens[count] if closed else vocabulary.encode("。" if language == "zh" else ".")[0]
+    mark = tokens[count] if closed else vocabulary.encode(full_stop(language))[0]
     if decoding.candidates:
         last_word = dict(decoding.candidates[count - 1])[tokens[count - 1]]
         following = {token: math.exp(score) for token, score in decoding.candidates[count]}
@@ -45,7 +47,7 @@ def completeness(
         )
         log_odds = _log(closing) - _log(1 - closing - following.get(vocabulary.end, 0))
     else:  # One more pass. CTranslate2 scores an aligned token among the text tokens, without the end token.
-        *_, probability, closing = encoded.align(prompt, [*tokens[:count], mark]).probabilities
+        *_, probability, closing = (await encoding.align(prompt, [*tokens[:count], mark])).probabilities
         last_word, log_odds = _log(probability), _log(closing) - _log(1 - closing) + OTHER_MARKS_LOG_ODDS
     log_odds += max(last_word, MISHEARD_LOG_PROBABILITY)
     return 1 / (1 + math.exp(SLOPE * (EVEN_LOG_ODDS.get(language, OTHER_EVEN_LOG_ODDS) - log_odds)))

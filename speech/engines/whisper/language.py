@@ -1,17 +1,15 @@
 """Choosing the language of an utterance from what the model heard and what the session expects."""
 
 import math
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
-from .backend import Decoding
+from ...text.spelling import in_script
+from ..model import Decoding
 from .lexicon import is_nonsense
-from .text import HAN, in_script
 
 EXPECTED = ("en", "zh")
 CLOSE_CALL = 3.0
 FIT_WEIGHT = 5.0
-_ONE_SHORT_WORD = re.compile(rf"\W*([^\s{HAN}]+|[{HAN}]{{1,2}}\W*)")
 
 
 def likely_languages(
@@ -43,14 +41,3 @@ def fit(decoding: Decoding, language: str, text: str) -> float:
     is_stuck = not decoding.finished or len(set(decoding.tokens)) < len(decoding.tokens) / 2
     is_wrong = is_stuck or (language == "zh" and is_nonsense(in_script(text, "simplified")))
     return FIT_WEIGHT * (decoding.log_probability - is_wrong)
-
-
-def written_in(text: str, allowed: Sequence[str]) -> str:
-    """Chinese or English by the script, unless that is not allowed."""
-    language = "zh" if re.search(f"[{HAN}]", text) else "en"
-    return language if language in allowed else allowed[0]
-
-
-def is_one_short_word(text: str) -> bool:
-    """Too little to say that the caller has changed language."""
-    return _ONE_SHORT_WORD.fullmatch(text) is not None and len(text) <= 12

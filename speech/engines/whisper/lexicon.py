@@ -8,8 +8,8 @@ from functools import cache
 
 import rjieba
 
+from ...text.spelling import HAN
 from .backend import Favour
-from .text import HAN
 from .vocabulary import Vocabulary
 
 CREDIT = 1.25

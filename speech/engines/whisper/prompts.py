@@ -1,10 +1,14 @@
 """The text that Whisper takes for what came before the utterance."""
 
+from collections.abc import Sequence
+
+from ...text.spelling import full_stop
 from ..interface import Request
 from .vocabulary import Vocabulary
 
 HOTWORD_TOKENS = 96
 PROMPT_TOKENS = 96
+HINT_TOKENS = 96
 _MAX_TOKEN_CHARACTERS = 16
 CHINESE_STYLE = "以下是普通话的句子,带标点。"
 """Whisper continues in the script and punctuation that it is shown. A wide comma would take 3 tokens."""
@@ -18,6 +22,16 @@ def build_prompt(
     if styled and language == "zh" and not request.prompt:
         context += vocabulary.encode(CHINESE_STYLE)
     return ([vocabulary.previous, *context] if context else []) + vocabulary.task(language)
+
+
+def hinted_prompt(vocabulary: Vocabulary, hints: Sequence[str], language: str) -> list[int]:
+    """Forwards and backwards, so that no answer gains from its place.
+
+    Each is a sentence of its own, because after a list with commas Whisper goes on counting.
+    """
+    space = "" if language == "zh" else " "
+    shown = "".join(space + hint + full_stop(language) for hint in (*hints, *reversed(hints)))
+    return [vocabulary.previous, *vocabulary.encode(shown)[:HINT_TOKENS], *vocabulary.task(language)]
 
 
 def echoes_style(text: str) -> bool:

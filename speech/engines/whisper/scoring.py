@@ -5,17 +5,16 @@ from collections.abc import Collection
 
 import numpy as np
 
-from .backend import Encoded
+from ..model import Tokens
+from .backend import Encoding
 from .vocabulary import Vocabulary
 
 NEGLIGIBLE = 0.003
 TEXTS_PER_PASS = 8
 
-Tokens = tuple[int, ...]
 
-
-def whole_text_probabilities(
-    encoded: Encoded, vocabulary: Vocabulary, prompt: list[int], texts: Collection[Tokens], full_stop: str
+async def whole_text_probabilities(
+    encoding: Encoding, vocabulary: Vocabulary, prompt: list[int], texts: Collection[Tokens], full_stop: str
 ) -> dict[Tokens, float]:
     """Drops a text as soon as its start is unlikely, so a long list costs little more than a short one."""
     (stop,) = vocabulary.encode(full_stop)
@@ -28,7 +27,7 @@ def whole_text_probabilities(
 
     paths: list[Tokens] = [()]
     while paths:
-        for path, rows in zip(paths, encoded.predict(prompt, paths, asked), strict=True):
+        for path, rows in zip(paths, await encoding.predict(prompt, paths, asked), strict=True):
             for length, row in enumerate(np.exp(rows).tolist()):
                 after[path[:length]] = dict(zip(asked, row, strict=True))
         unread = [text for text in texts if (*text, stop) not in after and at_most(text) > NEGLIGIBLE]

@@ -36,6 +36,9 @@ class Vocabulary:
         words = self.tokenizer.pre_tokenizer.pre_tokenize_str(text.encode(errors="ignore").decode())
         return [token.id for word, _ in words for token in self.tokenizer.model.tokenize(word)]
 
+    def tokens_of(self, text: str, language: str) -> tuple[int, ...]:
+        return tuple(self.encode(text.replace("，", ",") if language == "zh" else f" {text}".rstrip()))
+
     def decode(self, tokens: Sequence[int]) -> str:
         """A character with bytes missing comes out as U+FFFD."""
         return self.tokenizer.decode(list(tokens))

@@ -13,9 +13,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from auricle.speech.engines import Capabilities, Request, loader
+from auricle.speech.engines import Capabilities, Request, hub, loader, models
 from auricle.speech.engines.loader import Choice, choose, load_engine, prepare
-from auricle.speech.engines.whisper import hub, models
 from auricle.speech.engines.whisper.features import mel_filters
 from auricle.speech.errors import AuricleError
 from benchmarks.corpus import units

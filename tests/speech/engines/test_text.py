@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from faster_whisper.feature_extractor import FeatureExtractor
 
-from auricle.speech.engines import Request
-from auricle.speech.engines.whisper import hub
+from auricle.speech.engines import Request, hub
 from auricle.speech.engines.whisper.backend import CONTEXT_TOKENS, Alignment
 from auricle.speech.engines.whisper.features import WINDOW_POSITIONS, WINDOW_SAMPLES, LogMel, mel_filters
 from auricle.speech.engines.whisper.guards import is_suspect
@@ -14,9 +13,9 @@ from auricle.speech.engines.whisper.loops import is_looping, without_loop
 from auricle.speech.engines.whisper.onnx_engine.alignment import boundaries
 from auricle.speech.engines.whisper.onnx_engine.padding import Padding
 from auricle.speech.engines.whisper.prompts import build_prompt
-from auricle.speech.engines.whisper.text import clean
 from auricle.speech.engines.whisper.vocabulary import Vocabulary
 from auricle.speech.engines.whisper.words import timed_words
+from auricle.speech.text.spelling import clean
 from tests.recordings import MODEL, silence, spoken
 
 

@@ -1,7 +1,7 @@
 from auricle.speech.engines import Word
 from auricle.speech.events import Final
 from auricle.speech.files.subtitles import cues, srt, vtt
-from auricle.speech.files.transcript import join_texts
+from auricle.speech.text.words import join_texts
 
 
 def final(text, units=None, start_ms=0):

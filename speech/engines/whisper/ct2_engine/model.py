@@ -9,11 +9,11 @@ from typing import Any
 import ctranslate2
 import numpy as np
 
-from ...batching import Batcher
 from ...interface import EngineOptions
+from ...streams import Pass, blocking
 from ..vocabulary import Vocabulary
 
-GPU_LANES = 2
+GPU_WORKERS = 2
 """So that a short call need not wait for a long batch."""
 
 _LIBRARY: Any = ctranslate2  # Its compiled classes have no type stubs.
@@ -41,39 +41,42 @@ class BatchedModel:
     def __init__(self, folder: Path, options: EngineOptions, vocabulary: Vocabulary) -> None:
         on_gpu = options.device == "cuda"
         wanted = "float16" if on_gpu else "int8"
-        lanes = min(
-            options.workers, GPU_LANES if on_gpu else max((os.cpu_count() or 1) // options.threads, 1)
+        self.workers = min(
+            options.workers, GPU_WORKERS if on_gpu else max((os.cpu_count() or 1) // options.threads, 1)
         )
         self._model = _LIBRARY.models.Whisper(
             str(folder),
             options.device,
             compute_type=wanted if wanted in _LIBRARY.get_supported_compute_types(options.device) else "auto",
-            inter_threads=lanes,
+            inter_threads=self.workers,
             intra_threads=options.threads,
         )
         self.mel_bins: int = self._model.n_mels
-        self._batcher = Batcher(lanes)
+        self._share = 1 / options.workers if self.workers < options.workers else 1
         self._banned = [*vocabulary.annotations(), *range(vocabulary.start, vocabulary.no_timestamps + 1)]
 
-    def encode(self, mel: np.ndarray) -> np.ndarray:
-        return self._batcher.call(self._encode, mel)
+    async def encode(self, mel: np.ndarray) -> np.ndarray:
+        return await Pass(self._encode, mel, self._share)
 
-    def detect_language(self, encoding: np.ndarray) -> list[tuple[str, float]]:
-        return self._batcher.call(self._detect_language, encoding)
+    async def detect_language(self, encoding: np.ndarray) -> list[tuple[str, float]]:
+        return await Pass(self._detect_language, encoding, self._share)
 
-    def generate(self, encoding: np.ndarray, prompt: list[int], limit: int, beam_size: int) -> Any:
+    async def generate(self, encoding: np.ndarray, prompt: list[int], limit: int, beam_size: int) -> Any:
         """It may go on past `limit`, up to the largest in its batch."""
         kind = len(prompt), beam_size, limit == 1
-        return self._batcher.call(self._generate, _Generation(encoding, prompt, limit, beam_size), kind)
+        return await Pass(self._generate, _Generation(encoding, prompt, limit, beam_size), self._share, kind)
 
-    def align(self, encoding: np.ndarray, task: list[int], tokens: Sequence[int], frames: int) -> Any:
-        return self._batcher.call(self._align, _Timing(encoding, task, list(tokens), frames), tuple(task))
+    async def align(self, encoding: np.ndarray, task: list[int], tokens: Sequence[int], frames: int) -> Any:
+        return await Pass(
+            self._align, _Timing(encoding, task, list(tokens), frames), self._share, tuple(task)
+        )
 
-    def logits(self, encoding: np.ndarray, prompt: list[int], text: Sequence[int]) -> list[np.ndarray]:
+    async def logits(self, encoding: np.ndarray, prompt: list[int], text: Sequence[int]) -> list[np.ndarray]:
         """After the prompt, and after each token of `text`."""
         steps = len(text) + 1
+        forced = _Generation(encoding, [*prompt, *text], steps, 1)
         unfiltered = {"suppress_tokens": [], "suppress_blank": False, "return_logits_vocab": True}
-        (result,) = self._generate([_Generation(encoding, [*prompt, *text], steps, 1)], **unfiltered)
+        (result,) = await blocking(lambda: self._generate([forced], **unfiltered))
         on_host = (
             step.to(_LIBRARY.DataType.float32).to_device(_LIBRARY.Device.cpu)
             for step in result.logits[0][:steps]

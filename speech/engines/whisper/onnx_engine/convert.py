@@ -1,34 +1,40 @@
 """Builds the encoder and decoder graphs straight from a checkpoint's weights."""
 
 import shutil
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from onnx import TensorProto
 
+from ...mel import save_filters
 from ..checkpoint import Checkpoint
-from ..features import mel_filters
+from ..features import FFT_SAMPLES
 from ..vocabulary import Vocabulary
 from .decoder import SEATS, seated
 from .encoder import save_padding
-from .graph import Graph
+from .graph import WhisperGraph
 
 UNPOOLED_SHARE = 1 / 3
 """Of the encoder's layers. Pooling after a sixth of them doubles the change in the predictions."""
 
 
-def convert(checkpoint: Checkpoint, folder: Path) -> None:
+def convert(checkpoint: Checkpoint, folder: Path, show: Callable[[float], None]) -> None:
     shutil.copyfile(checkpoint.tokenizer_file, folder / "tokenizer.json")
-    np.save(folder / "mel_filters.npy", mel_filters(checkpoint.config["num_mel_bins"]))
-    _encoder(checkpoint).save(folder / "encoder.onnx")
+    save_filters(folder, checkpoint.config["num_mel_bins"], FFT_SAMPLES)
+    with WhisperGraph(checkpoint, folder / "encoder.onnx") as graph:
+        _encoder(graph)
+    show(1 / 3)
     save_padding(folder)
-    _decoder(checkpoint, Vocabulary(checkpoint.tokenizer_file)).save(folder / "decoder.onnx")
+    show(2 / 3)
+    with WhisperGraph(checkpoint, folder / "decoder.onnx") as graph:
+        _decoder(graph, Vocabulary(checkpoint.tokenizer_file))
 
 
-def _encoder(checkpoint: Checkpoint) -> Graph:
+def _encoder(graph: WhisperGraph) -> None:
     """From features to the keys and values of every decoder layer's cross-attention."""
-    config, graph = checkpoint.config, Graph(checkpoint)
+    checkpoint, config = graph.checkpoint, graph.checkpoint.config
     op, width = graph.op, config["d_model"]
     mel = graph.input("mel", np.float32, 1, config["num_mel_bins"], "frames")
     positions = graph.input("positions", np.int64, "positions")
@@ -61,10 +67,9 @@ def _encoder(checkpoint: Checkpoint) -> Graph:
             padded = with_padding(f"cross_{name}_{index}", projected)
             by_head = op("Reshape", padded, [-1, heads, 1, width // heads])
             graph.output(f"audio_{name}_{index}", op("Transpose", by_head, perm=order))
-    return graph
 
 
-def _weighted_attention(graph: Graph, queries: str, keys: str, values: str, log_weights: str) -> str:
+def _weighted_attention(graph: WhisperGraph, queries: str, keys: str, values: str, log_weights: str) -> str:
     """Adds each key's log weight to its scores through one more channel, which all queries share.
 
     With an attention bias, onnxruntime would hold all the scores at once: 72 MB for 30 s in whisper-base.
@@ -82,10 +87,9 @@ def _weighted_attention(graph: Graph, queries: str, keys: str, values: str, log_
     return op("Squeeze", attended, [0])
 
 
-def _decoder(checkpoint: Checkpoint, vocabulary: Vocabulary) -> Graph:
+def _decoder(graph: WhisperGraph, vocabulary: Vocabulary) -> None:
     """Adds `counts` tokens to the `TokenTree` in each seat, and predicts what follows the `wanted` ones."""
-    graph = Graph(checkpoint)
-    op = graph.op
+    checkpoint, op = graph.checkpoint, graph.op
     tokens = graph.input("tokens", np.int64, 1, "new")
     depths = graph.input("depths", np.int64, "new")
     counts = graph.input("counts", np.int64, SEATS)
@@ -116,13 +120,12 @@ def _decoder(checkpoint: Checkpoint, vocabulary: Vocabulary) -> Graph:
     _predict(graph, op("Gather", x, graph.input("wanted", np.int64, "wanted")), vocabulary)
     for seat in seats:
         graph.output(seat.name("attention"), op("Concat", *seat.alignment, axis=0))
-    return graph
 
 
 class _Seat:
     """The decoder's attention, which is all of it that one utterance cannot share with others."""
 
-    def __init__(self, graph: Graph, number: int) -> None:
+    def __init__(self, graph: WhisperGraph, number: int) -> None:
         config = graph.checkpoint.config
         self.heads = config["decoder_attention_heads"]
         self.size = config["d_model"] // self.heads
@@ -159,7 +162,7 @@ class _Seat:
         return self._graph.optional_input(self.name(name), *own)
 
 
-def _predict(graph: Graph, x: str, vocabulary: Vocabulary) -> None:
+def _predict(graph: WhisperGraph, x: str, vocabulary: Vocabulary) -> None:
     op = graph.op
     weight = graph.checkpoint.output_weight[: vocabulary.no_timestamps]
     # Neither step changes the softmax, and together they leave less for quantization to lose.

@@ -11,8 +11,8 @@ from itertools import chain
 import numpy as np
 from onnxruntime import InferenceSession
 
-from ...batching import Batcher
-from .padding import Tensors
+from ...onnx.runtime import Tensors, run_graph
+from ...streams import Pass
 
 SEATS = 4
 
@@ -43,9 +43,8 @@ class Outcome:
 
 
 class Decoder:
-    def __init__(self, session: InferenceSession, batcher: Batcher) -> None:
+    def __init__(self, session: InferenceSession) -> None:
         self._session = session
-        self._batcher = batcher
         names = [each.name for each in session.get_outputs()]
         self._shared_outputs = [name for name in names if not name.startswith("seat_")]
         self._seat_outputs = [
@@ -53,8 +52,8 @@ class Decoder:
         ]
         self._caches = [name.partition("next_")[2] for name in self._seat_outputs[0] if "next_" in name]
 
-    def __call__(self, step: Step) -> Outcome:
-        return self._batcher.call(self._run, step, most=SEATS)
+    async def __call__(self, step: Step) -> Outcome:
+        return await Pass(self._run, step, share=1 / SEATS)
 
     def _run(self, steps: list[Step]) -> list[Outcome]:
         tokens, depths, wanted, inputs = [], [], [], {}
@@ -68,8 +67,7 @@ class Decoder:
         inputs |= {name: np.array(values, np.int64) for name, values in shared.items()}
         inputs["asked"] = np.concatenate([step.asked for step in steps])
         names = [*self._shared_outputs, *chain(*self._seat_outputs[: len(steps)])]
-        outputs = map(np.asarray, self._session.run(names, inputs))
-        return list(self._share_out(dict(zip(names, outputs, strict=True)), steps))
+        return list(self._share_out(run_graph(self._session, names, inputs), steps))
 
     def _share_out(self, outputs: Tensors, steps: list[Step]) -> Iterator[Outcome]:
         rows = columns = slice(0, 0)

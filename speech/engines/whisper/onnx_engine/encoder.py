@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from onnxruntime import InferenceSession
 
-from ...batching import Batcher
 from ...interface import Audio, EngineOptions
+from ...mel import load_filters
+from ...model import RATE_HZ
+from ...onnx.runtime import Tensors, WideGraph, open_graph, run_graph
 from ..backend import Detail
-from ..features import RATE_HZ, WINDOW_POSITIONS, LogMel, positions_of
-from .padding import Padding, Tensors
-from .runtime import open_graph
+from ..features import WINDOW_POSITIONS, LogMel, positions_of
+from .padding import Padding
 
-MOST_THREADS = 4
 COMPUTED_PADDING = {"rough": 10, "usual": 26, "fine": 26, "exact": WINDOW_POSITIONS}
 POOLED = {"rough": 2, "usual": 2, "fine": 1, "exact": 1}
 POOLED_FROM_POSITIONS = 75
@@ -28,7 +29,7 @@ MOST_APPROXIMATED_LAYERS = 12
 
 
 @dataclass(frozen=True)
-class Encoding:
+class Keys:
     inputs: Tensors
     """The decoder's: the keys and values of the audio, and the log of the positions that each stands for."""
     positions: int
@@ -39,19 +40,14 @@ class Encoding:
 
 
 class Encoder:
-    def __init__(self, folder: Path, options: EngineOptions, batcher: Batcher) -> None:
-        self._session = self._wide_session = session = open_graph(folder / "encoder.onnx", options.threads)
-        # More threads finish sooner but waste a fifth of their time, so they take only idle workers' cores.
-        self._wide_lanes = min(options.workers, max(MOST_THREADS // options.threads, 1))
-        if self._wide_lanes > 1:
-            self._wide_session = open_graph(folder / "encoder.onnx", self._wide_lanes * options.threads)
-        self._batcher = batcher
-        self._log_mel = LogMel(np.load(folder / "mel_filters.npy"))
+    def __init__(self, folder: Path, options: EngineOptions) -> None:
+        self._graph = WideGraph(folder / "encoder.onnx", options, self._run)
+        self._log_mel = LogMel(load_filters(folder))
         self._padding = Padding.load(folder)
         self._layers = sum(name.startswith("padding_keys_") for name in self._padding.rows)
-        self._outputs = [each.name for each in session.get_outputs() if each.name.startswith("audio_")]
+        self._outputs = [each.name for each in self._graph.outputs if each.name.startswith("audio_")]
 
-    def __call__(self, audio: Audio, detail: Detail) -> Encoding:
+    async def __call__(self, audio: Audio, detail: Detail) -> Keys:
         speech = positions_of(audio)
         if detail != "rough" and self._layers > MOST_APPROXIMATED_LAYERS:
             detail = "exact"
@@ -60,15 +56,12 @@ class Encoder:
         pooled = POOLED[detail]
         computed = min(speech + COMPUTED_PADDING[detail], WINDOW_POSITIONS) // pooled * pooled
         inputs = _inputs(self._log_mel, audio, computed, pooled, self._padding)
-        outputs = self._batcher.call(self._run, inputs, most=1)
+        outputs = await self._graph.run(inputs)
         weights = {"log_weights": inputs["pooled_log_weights"]}
-        return Encoding(outputs | weights, speech, pooled, detail)
+        return Keys(outputs | weights, speech, pooled, detail)
 
-    def _run(self, batch: list[Tensors]) -> list[Tensors]:
-        has_room = self._batcher.lanes_to_borrow >= self._wide_lanes - 1
-        session = self._wide_session if has_room else self._session
-        results = (map(np.asarray, session.run(self._outputs, inputs)) for inputs in batch)
-        return [dict(zip(self._outputs, each, strict=True)) for each in results]
+    def _run(self, session: InferenceSession, batch: list[Tensors]) -> list[Tensors]:
+        return [run_graph(session, self._outputs, inputs) for inputs in batch]
 
 
 def save_padding(folder: Path) -> None:
@@ -78,7 +71,7 @@ def save_padding(folder: Path) -> None:
     widths = {each.name: each.shape[1] for each in session.get_inputs() if each.name.startswith("padding_")}
     no_rows = {name: np.zeros((0, width), np.float32) for name, width in widths.items()}
     nothing = Padding(np.zeros(0), np.zeros(0), no_rows)
-    inputs = _inputs(LogMel(np.load(folder / "mel_filters.npy")), hiss, WINDOW_POSITIONS, 1, nothing)
+    inputs = _inputs(LogMel(load_filters(folder)), hiss, WINDOW_POSITIONS, 1, nothing)
     outputs = map(np.asarray, session.run([name.removeprefix("padding_") for name in widths], inputs))
     Padding.sample(dict(zip(widths, outputs, strict=True)), start=2 * positions_of(hiss)).save(folder)
 

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from ...onnx.runtime import Tensors
 from ..features import WINDOW_POSITIONS
 
 STRIDE = 17
 DENSE_TAIL = 4
-
-Tensors = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)

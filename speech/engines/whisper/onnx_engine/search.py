@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ...loops import is_looping
 from ..backend import Wanted
-from ..loops import is_looping
 from .tree import Prediction, TokenTree
 
 GUESSED_TOKENS = 6
@@ -50,7 +50,7 @@ class _Beams:
     finished: tuple[Hypothesis, ...] = ()
 
 
-def search(tree: TokenTree, known: Known, wanted: Wanted, end: int, stops: Stops | None) -> Hypothesis:
+async def search(tree: TokenTree, known: Known, wanted: Wanted, end: int, stops: Stops | None) -> Hypothesis:
     """`known` starts with at least the prediction after the prompt, and gains all that are computed.
 
     A pass over several tokens costs far less than a pass for each. So the search runs ahead as far as the
@@ -76,7 +76,7 @@ def search(tree: TokenTree, known: Known, wanted: Wanted, end: int, stops: Stops
                 settled = beams
         if not branches:
             return _best(settled.finished or settled.growing[:1])
-        known.update(zip(paths, tree.grow(branches), strict=True))
+        known.update(zip(paths, await tree.grow(branches), strict=True))
 
 
 def _best(texts: tuple[Hypothesis, ...]) -> Hypothesis:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...onnx.runtime import Tensors
 from .decoder import Decoder, Step
-from .padding import Tensors
 
 Lineage = tuple[int, ...]
 """Places in the cache, from the root down to a token."""
@@ -39,7 +39,9 @@ class TokenTree:
         self._size = 0
         self._cache: Tensors = {}
 
-    def grow(self, branches: Sequence[tuple[Lineage, Sequence[int]]], unwanted: int = 0) -> list[Prediction]:
+    async def grow(
+        self, branches: Sequence[tuple[Lineage, Sequence[int]]], unwanted: int = 0
+    ) -> list[Prediction]:
         """Adds each run below its lineage, in one pass. Predicts for all but the first `unwanted`."""
         tokens, lineages = [], []
         for lineage, run in branches:
@@ -53,7 +55,7 @@ class TokenTree:
             mask[row, lineage] = 0
         depths = [len(lineage) - 1 for lineage in lineages]
         seated = self._audio | self._cache | {"mask": mask[None, None]}
-        outcome = self._decoder(Step(tokens, depths, unwanted, self._asked, seated))
+        outcome = await self._decoder(Step(tokens, depths, unwanted, self._asked, seated))
         self._cache = outcome.cache
         return [
             Prediction(

@@ -5,20 +5,17 @@ better. So a caller who says something else is transcribed as without it.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from ...entities.numerals import numerals, only_digits
-from ...entities.scanning import folded
-from ..interface import Expectation, Request, Transcript, Word
-from .answers import Answer, answers_to, as_sentence_start, full_stop, hinted_prompt
-from .backend import Decoding, Encoded
-from .scoring import Tokens, whole_text_probabilities
-from .text import in_script, spelling_of
-from .vocabulary import Vocabulary
-from .words import split_words, timed_words
+from ..engines import Expectation, Request, Transcript, Word
+from ..engines.model import Encoded, Tokens, Vocabulary
+from ..entities.numerals import numerals, only_digits
+from ..entities.scanning import folded
+from ..text.spelling import in_script, spelling_of
+from ..text.words import split_words
+from .answers import Answer, answers_to
+from .words import timed_words
 
 LIKELY = 1 / 3
 """With the hint, an answer that was said gets far more than this, and other words far less."""
@@ -46,17 +43,15 @@ class SecondHearing:
     request: Request
     expectation: Expectation
     first: Transcript
-    decode: Callable[[list[int], str], Decoding]
-    """From a prompt and a language."""
 
-    def transcript(self, languages: Sequence[str]) -> Transcript:
-        """`languages` are those that the audio may be in, the likeliest first."""
-        if answer := self._one_answer(languages):
+    async def transcript(self) -> Transcript:
+        languages = self.encoded.languages
+        if answer := await self._one_answer(languages):
             return answer
-        return self._digit_string(languages[0]) if self.expectation.kind == "digits" else self.first
+        return await self._digit_string(languages[0]) if self.expectation.kind == "digits" else self.first
 
-    def _one_answer(self, languages: Sequence[str]) -> Transcript | None:
-        candidates = [each for language in languages for each in self._candidates(language)]
+    async def _one_answer(self, languages: Sequence[str]) -> Transcript | None:
+        candidates = [each for language in languages for each in await self._candidates(language)]
         best = max(candidates, key=lambda each: each.probability, default=None)
         if not best or best.probability < LIKELY:
             return None
@@ -73,28 +68,27 @@ class SecondHearing:
         text = best.answer.text
         if self.expectation.kind == "yes_no":
             text = in_script(text, self.request.chinese_script)
-        return self._written(text, best.language, confidence, best.tokens)
+        return await self._written(text, best.language, confidence, best.tokens)
 
-    def _candidates(self, language: str) -> list[_Candidate]:
+    async def _candidates(self, language: str) -> list[_Candidate]:
         """The likeliest spelling of each meaning that is not out of the question."""
         answers = answers_to(self.expectation, language)
-        spelled = {
-            tuple(self.vocabulary.encode(as_sentence_start(spelling, language))): answer
-            for answer in answers
-            for spelling in answer.spellings
-        }
-        heard_tokens = len(self.vocabulary.encode(as_sentence_start(self.first.text, language)))
-        if not spelled or heard_tokens > max(map(len, spelled)) + MISHEARD_EXTRA_TOKENS:
+        spelled = {spelling: answer for answer in answers for spelling in answer.spellings}
+        tokens = {text: self.vocabulary.tokens_of(text, language) for text in spelled}
+        heard_tokens = len(self.vocabulary.tokens_of(self.first.text, language))
+        if not spelled or heard_tokens > max(map(len, tokens.values())) + MISHEARD_EXTRA_TOKENS:
             return []
-        prompt = hinted_prompt(self.vocabulary, answers, language)
-        scores = whole_text_probabilities(self.encoded, self.vocabulary, prompt, spelled, full_stop(language))
-        by_meaning: defaultdict[str, list[Tokens]] = defaultdict(list)
-        for tokens in sorted(scores, key=scores.__getitem__, reverse=True):
-            by_meaning[spelled[tokens].meaning].append(tokens)
+        scores = await self.encoded.score(list(spelled), self._hints(language), language)
+        by_meaning: defaultdict[str, list[str]] = defaultdict(list)
+        for text in sorted(scores, key=scores.__getitem__, reverse=True):
+            by_meaning[spelled[text].meaning].append(text)
         return [
-            _Candidate(spelled[texts[0]], language, texts[0], sum(scores[text] for text in texts))
+            _Candidate(spelled[texts[0]], language, tokens[texts[0]], sum(scores[text] for text in texts))
             for texts in by_meaning.values()
         ]
+
+    def _hints(self, language: str) -> list[str]:
+        return [answer.spellings[0] for answer in answers_to(self.expectation, language)]
 
     def _was_heard(self, answer: Answer) -> bool:
         return spelling_of(self.first.text) in map(spelling_of, answer.spellings)
@@ -106,34 +100,32 @@ class SecondHearing:
             return True
         return any(_word_by_word(spelling) in _word_by_word(heard) for spelling in answer.spellings)
 
-    def _digit_string(self, language: str) -> Transcript:
+    async def _digit_string(self, language: str) -> Transcript:
         """The hint mends "for to six", but it may miscount repeats, so digits that were heard are kept."""
         first = self.first
         if not any(numerals(folded(first.text))):
             return first
         heard = only_digits(first.text)
-        prompt = hinted_prompt(self.vocabulary, answers_to(self.expectation, language), language)
-        decoding = self.decode(prompt, language)
+        decoding, probabilities = await self.encoded.decode_hinted(self._hints(language), language)
         hinted = only_digits(self.vocabulary.decode(decoding.tokens)) if decoding.finished else None
         if hinted and (hinted == heard or (not heard and len(hinted) >= len(split_words(first.text)))):
-            confidence = self._weakest(prompt, decoding.tokens)
+            confidence = self._weakest(decoding.tokens, probabilities)
             if heard or confidence >= LIKELY:
-                return self._written(hinted, language, confidence, decoding.tokens)
+                return await self._written(hinted, language, confidence, decoding.tokens)
         if not heard:
             return first
         confidence = DISPUTED * (first.confidence or 0)
         return Transcript(heard, language, confidence, _as_one_word(heard, first.words, confidence))
 
-    def _weakest(self, prompt: list[int], tokens: Tokens) -> float:
+    def _weakest(self, tokens: Tokens, probabilities: Sequence[float]) -> float:
         """One wrong digit makes the whole string wrong."""
-        (rows,) = self.encoded.predict(prompt, [tokens], list(tokens))
-        marks = {token for token in tokens if self.vocabulary.decode([token]).strip() in ".,-。、"}
-        return float(np.exp(min(rows[at, at] for at, token in enumerate(tokens) if token not in marks)))
+        steps = zip(tokens, probabilities, strict=True)
+        return min(each for token, each in steps if self.vocabulary.decode([token]).strip() not in ".,-。、")
 
-    def _written(self, text: str, language: str, confidence: float, tokens: Tokens) -> Transcript:
+    async def _written(self, text: str, language: str, confidence: float, tokens: Tokens) -> Transcript:
         if not self.request.word_timestamps:
             return Transcript(text, language, confidence)
-        alignment = self.encoded.align(self.vocabulary.task(language), tokens)
+        alignment = await self.encoded.align(tokens, language)
         is_digits = self.expectation.kind == "digits"
         said = self.vocabulary.decode(tokens) if is_digits else text
         words = timed_words(said, tokens, alignment, self.vocabulary, self.request.audio)

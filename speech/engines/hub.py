@@ -7,7 +7,7 @@ from pathlib import Path
 from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 
-from ...errors import AuricleError
+from ..errors import AuricleError
 
 _NEEDED = [
     *("config.json", "generation_config.json", "tokenizer.json"),
@@ -17,7 +17,7 @@ _NEEDED = [
 
 
 def download(model: str) -> Path:
-    """The folder of the files that either engine needs."""
+    """The folder of the files that the engines need."""
     repository, _, revision = model.partition("@")
     with _explained(model):
         return Path(str(snapshot_download(repository, revision=revision or None, allow_patterns=_NEEDED)))

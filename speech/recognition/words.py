@@ -1,25 +1,16 @@
 """From timed tokens to timed words of the cleaned text."""
 
-import re
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from statistics import fmean
 
 import numpy as np
 
-from ..interface import Audio, Word
-from .backend import Alignment
-from .features import POSITION_MS, POSITION_SAMPLES
-from .text import HAN, letters
-from .vocabulary import Vocabulary
-
-_UNSPACED = f"{HAN}\u3040-\u30fa"
-_WORD = re.compile(rf"\W*(?:[{_UNSPACED}]|[^\s{_UNSPACED}，。？！；：、]+)[^\w\s“‘《「（]*(?:\W+$)?")
-
-
-def split_words(text: str) -> list[str]:
-    """Words are what spaces separate, and single characters in Chinese and Japanese."""
-    return _WORD.findall(text)
+from ..engines import Audio, Word
+from ..engines.model import POSITION_MS, POSITION_SAMPLES, Alignment, Vocabulary
+from ..text.spelling import letters
+from ..text.words import split_words
 
 
 def timed_words(
@@ -36,6 +27,8 @@ def timed_words(
         own = spans[used : used + len(letters(word))] or [(spans[-1][1],) * 2]
         used += len(letters(word))
         start, end = np.interp([own[0][0], own[-1][1]], range(len(boundaries)), boundaries).round()
+        if alignment.ends:
+            end = max(start, min(end, alignment.ends[max(math.ceil(own[-1][1]) - 1, 0)]))
         start, end = _audible(loudness, int(start), int(end), background)
         confidence = fmean(alignment.probabilities[min(int(place), len(tokens) - 1)] for place, _ in own)
         words.append(Word(word.strip(), start * POSITION_MS, end * POSITION_MS, confidence))

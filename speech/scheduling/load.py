@@ -1,13 +1,14 @@
 """How busy a transcriber is, as shares of its workers' time, and so how often partials can be afforded."""
 
 import math
-import time
 from collections import defaultdict
+from collections.abc import Callable
 
-from ..speech.jobs import JobClass
+from ..jobs import JobClass
 
 MEMORY_S = 6
 COMFORTABLE = 0.6  # Beyond it partials slow down, and more replicas are wanted.
+SLOWED = 1.2  # From this slowdown on, captions give up some accuracy to come in time.
 MAX_SLOWDOWN = 2.2  # By default 1.3 s apart, so one that is late or tried again still comes within 2 s.
 LATE_S = 0.15  # How long a partial may wait for a worker.
 LATE_WEIGHT = 10
@@ -16,10 +17,10 @@ FULL = 0.75  # With finals alone taking this much, no more sessions are admitted
 
 
 class LoadMeter:
-    def __init__(self, workers: int) -> None:
-        self._workers = workers
+    def __init__(self, workers: int, clock: Callable[[], float]) -> None:
+        self._workers, self._clock = workers, clock
         self._shares: defaultdict[str, float] = defaultdict(float)
-        self._updated_at = time.monotonic()
+        self._updated_at = clock()
         self._partial_s = 0.0
 
     def add(self, job_class: JobClass, seconds: float | None) -> None:
@@ -58,7 +59,7 @@ class LoadMeter:
         return self.finals > SATURATED
 
     def _share(self, kind: str) -> float:
-        now = time.monotonic()
+        now = self._clock()
         decay, self._updated_at = math.exp((self._updated_at - now) / MEMORY_S), now
         for each in self._shares:
             self._shares[each] *= decay

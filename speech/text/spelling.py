@@ -25,9 +25,8 @@ def clean(text: str, language: str, script: str, complete: bool) -> str:
     return in_script(text, script)
 
 
-def as_decoded(text: str, language: str) -> str:
-    """Undoes the clean-up as far as it can, so that a draft has the tokens that Whisper wrote."""
-    return in_script(text, "simplified").replace("，", ",") if language == "zh" else f" {text}".rstrip()
+def full_stop(language: str) -> str:
+    return "。" if language == "zh" else "."
 
 
 def in_script(text: str, script: str) -> str:

@@ -1,0 +1,189 @@
+"""Parakeet as a model family."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from ...text.language import identify
+from ...text.phrases import favoured_spellings
+from ..interface import Capabilities, EngineOptions, Request
+from ..loops import is_looping
+from ..model import POSITION_MS, RATE_HZ, Alignment, Decoding, Tokens
+from . import lattice
+from .boosting import Boosting
+from .captions import resume
+from .encoder import Encoder, Past
+from .layout import FRAME_MS, MAX_AUDIO_MS, Layout
+from .search import Emission, Hypothesis, Search
+from .transducer import Transducer
+from .vocabulary import Vocabulary
+
+BOOSTED_BEAM_SIZE = 4
+UNSETTLED_FRAMES = 8
+"""The last frames of a caption lack what follows them, so the next one encodes them again."""
+FEWEST_SETTLED_FRAMES = 20
+"""An utterance's start is encoded afresh until there is this much, since all that follows attends to it."""
+CUT_OFF_FRAMES = 2
+"""A caption stops before these last frames, which may hold half a word."""
+HINT_ODDS = 30
+"""How many times likelier an answer is for being expected."""
+TOKEN_TAIL_FRAMES = 2
+
+
+class Parakeet:
+    def __init__(self, folder: Path, options: EngineOptions, name: str, sha256: str) -> None:
+        layout = Layout.load(folder)
+        self.workers = options.workers
+        self.vocabulary = Vocabulary(folder / "tokenizer.json", layout.blank)
+        self.encoder = Encoder(folder, layout, options)
+        self.transducer = Transducer(folder, layout, options.threads)
+        self.boosting = lru_cache(64)(self._boosting)
+        self.capabilities = Capabilities(
+            max_audio_ms=MAX_AUDIO_MS,
+            languages=self.vocabulary.languages,
+            prompts=True,
+            beam_search=True,
+            confidence=True,
+            word_timestamps=True,
+            expectations=True,
+            alignment=True,
+            model=name,
+            model_sha256=sha256,
+        )
+
+    def open(self) -> "Utterance":
+        return Utterance(self)
+
+    def _boosting(self, phrases: tuple[str, ...], prompt: str = "") -> Boosting:
+        return Boosting(self.vocabulary.tokens_of(text, "") for text in favoured_spellings(phrases, prompt))
+
+
+@dataclass(frozen=True)
+class _Settled:
+    past: Past
+    text: Hypothesis
+
+
+class Utterance:
+    """A caption goes on from where an earlier request settled. Anything else hears the whole at once."""
+
+    def __init__(self, model: Parakeet) -> None:
+        self.model = model
+        self.settled: _Settled | None = None
+        self._has_captions = False
+
+    async def __call__(self, request: Request) -> "ParakeetEncoded":
+        self._has_captions |= request.partial
+        settles_at = len(request.audio) * 1000 // RATE_HZ // FRAME_MS - UNSETTLED_FRAMES
+        settled = (
+            self.settled if request.partial and self.settled and self.settled.past.end <= settles_at else None
+        )
+        kept_until = settles_at if self._has_captions and settles_at >= FEWEST_SETTLED_FRAMES else 0
+        frames, past = await self.model.encoder(request.audio, settled and settled.past, kept_until)
+        return ParakeetEncoded(self, request, frames, settled, past)
+
+    def settle(self, past: Past, text: Hypothesis) -> None:
+        if self.settled is None or past.end >= self.settled.past.end:
+            self.settled = _Settled(past, text)
+
+
+class ParakeetEncoded:
+    def __init__(
+        self,
+        utterance: Utterance,
+        request: Request,
+        frames: np.ndarray,
+        before: _Settled | None,
+        past: Past | None,
+    ) -> None:
+        self._utterance, self._model, self._request = utterance, utterance.model, request
+        self._frames, self._before, self._past = frames, before, past
+        self._first_frame = before.past.end if before else 0
+        self._end = self._first_frame + len(frames)
+        self._allowed = request.languages or sorted(self._model.vocabulary.languages)
+        usual = (request.previous_language, "en", self._allowed[0])
+        self.languages = [next(language for language in usual if language and language in self._allowed)]
+        self._first: Hypothesis | None = None
+        self._hinted: Hypothesis | None = None
+
+    async def speech_evidence(self, voice: float) -> float:
+        """Set between single words and noise that trips a VAD. The VAD tells them apart best."""
+        decoding = await self.decode()
+        return 40 * voice + 3 * decoding.log_probability - 30
+
+    async def decode(self) -> Decoding:
+        if self._first is None:
+            request = self._request
+            search = self._search(self._model.boosting(request.hotwords, request.prompt))
+            end = self._end - request.partial * CUT_OFF_FRAMES
+            beam = [await resume(search, self._before.text, end) if self._before else search.start]
+            if self._past:
+                beam = await search.advance(beam, self._past.end)
+                self._utterance.settle(self._past, beam[0])
+            self._first = (await search.advance(beam, end))[0]
+            text = self._model.vocabulary.decode(self._first.tokens)
+            self.languages = [identify(text, self._allowed, self.languages[0])]
+        return self._decoding(self._first)
+
+    async def decode_again(self, stuck: Decoding) -> Decoding:
+        return stuck
+
+    async def decode_hinted(self, hints: Sequence[str], language: str) -> tuple[Decoding, Sequence[float]]:
+        search = self._search(self._model.boosting(tuple(hints)))
+        self._hinted = text = (await search.advance([search.start], self._end))[0]
+        return self._decoding(text), [math.exp(each.score) for each in text.emissions]
+
+    async def score(self, texts: Sequence[str], hints: Sequence[str], language: str) -> dict[str, float]:
+        vocabulary = self._model.vocabulary
+        written = {
+            (*tokens, *ending): text
+            for text in texts
+            if vocabulary.decode(tokens := vocabulary.tokens_of(text, language)).strip() == text
+            for ending in ((), *zip(vocabulary.closing_marks))
+        }
+        found = await lattice.whole_text_probabilities(self._model.transducer, self._frames, written)
+        scale, scores = HINT_ODDS / (1 + (HINT_ODDS - 1) * sum(found.values())), {}
+        for tokens, probability in found.items():
+            scores[written[tokens]] = scores.get(written[tokens], 0) + scale * probability
+        return scores
+
+    async def align(self, tokens: Tokens, language: str) -> Alignment:
+        decoded = (
+            text for text in (self._first, self._hinted) if text and text.tokens[: len(tokens)] == tokens
+        )
+        if text := next(decoded, None):
+            return _alignment(text.emissions[: len(tokens)])
+        return _alignment(await lattice.force(self._model.transducer, self._frames, tokens))
+
+    async def completeness(self, decoding: Decoding) -> float | None:
+        """A logistic fit, rounded, of the ends of clips against pauses within them."""
+        if not (self._first and decoding.finished):
+            return None
+        closing = min(max(self._first.closing, 1e-4), 1 - 1e-4)
+        return 1 / (1 + math.exp(-math.log(closing / (1 - closing))))
+
+    def _search(self, boosting: Boosting) -> Search:
+        model = self._model
+        beam_size = self._request.beam_size or (BOOSTED_BEAM_SIZE if boosting.root.following else 1)
+        bans = model.vocabulary.bans(english=list(self._allowed) == ["en"])
+        return Search(
+            model.transducer, model.vocabulary, self._frames, self._first_frame, bans, boosting, beam_size
+        )
+
+    def _decoding(self, text: Hypothesis) -> Decoding:
+        """Doubt about punctuation is no doubt about the words."""
+        steps = zip(text.tokens, text.emissions, strict=True)
+        scores = [each.score for token, each in steps if not self._model.vocabulary.is_mark(token)]
+        return Decoding(text.tokens, fmean(scores or [0]), not (text.was_stuck and is_looping(text.tokens)))
+
+
+def _alignment(emissions: Sequence[Emission]) -> Alignment:
+    step = FRAME_MS // POSITION_MS
+    ends = [step * (each.frame + each.duration + TOKEN_TAIL_FRAMES) for each in emissions]
+    starts = [step * each.frame for each in emissions]
+    return Alignment([*starts, *ends[-1:]], [math.exp(each.score) for each in emissions], ends)

@@ -1,0 +1,140 @@
+"""Two engines as one: the first for English, and the second for other languages and for doubtful turns.
+
+Which goes first follows from the language that the caller spoke last, so most turns are heard by only one.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..engines import Capabilities, Request, Transcript
+from ..engines.streams import Stream, StreamEngine
+from ..errors import AuricleError
+from ..text.language import identify
+from .coverage import longest_unheard_ms
+from .guards import with_voice
+
+
+class Trust(NamedTuple):
+    sure: float
+    """The first model's confidence from which its text stands alone."""
+    handicap: float
+    """If both hear English, the first model's text is kept only where it is surer by this much."""
+
+
+SHORT_WORDS = 3
+SHORT_TURN, LONG_TURN = Trust(0.9, 0.3), Trust(0.85, 0.1)
+"""With no context to go by, Parakeet is often sure and wrong about a word or two."""
+UNHEARD_MS = 800
+"""This much speech without a word is a doubt too: Parakeet passes over a language that it lacks."""
+SURE_CAPTION = 0.7
+"""Also what keeps a word that the second model took for noise."""
+CLEAR_VOICE = 0.7
+TELLING_MS, ENOUGH_MS = 1_200, 5_000
+"""The least audio that tells the language, and the most that is heard for that."""
+_NOTHING = Transcript("")
+
+
+class Routed:
+    def __init__(self, english: StreamEngine, general: StreamEngine) -> None:
+        first, second = english.capabilities, general.capabilities
+        if "en" not in (first.languages or {"en"}):
+            raise AuricleError("invalid_model", f"{first.model} is named first, but does not know English.")
+        self.english, self.general = english, general
+        self.workers = min(english.workers, general.workers)
+        self.capabilities = replace(
+            second,
+            max_audio_ms=min(first.max_audio_ms, second.max_audio_ms),
+            model=f"{first.model}+{second.model}",
+            model_sha256=f"{first.model_sha256}+{second.model_sha256}",
+        )
+
+    def open(self) -> Stream:
+        return _RoutedStream(self.english.open(), self.general.open(), self.english.capabilities)
+
+
+class _RoutedStream(Stream):
+    def __init__(self, english: Stream, general: Stream, first: Capabilities) -> None:
+        self._english, self._general = english, general
+        self._first_languages = first.languages or frozenset()
+        self._samples_per_ms = first.sample_rate_hz // 1000
+        self._language: str | None = None  # As the second model has heard it in this utterance.
+
+    async def read(self, request: Request) -> Transcript:
+        if request.known_text is not None or "en" not in (request.languages or ("en",)):
+            return await self._general.read(request)
+        request = with_voice(request)
+        # The first model may write fluent English for another language that it knows, so that is asked once.
+        if not self._expected(request) and len(self._confusable(request)) > 1:
+            await self._detect_language(request)
+        if self._expected(request) in (None, "en"):
+            first = await self._read_english(request)
+            heard = await (self._caption if request.partial else self._final)(request, first)
+        else:
+            heard = await self._read_general(request)
+            if heard.language == "en" and not request.partial:
+                first = await self._read_english(request)
+                heard = first if self._is_sure(request, first) else _better(request, first, heard)
+        return heard if request.word_timestamps else replace(heard, words=None)
+
+    def close(self) -> None:
+        self._english.close()
+        self._general.close()
+
+    async def _final(self, request: Request, first: Transcript) -> Transcript:
+        if self._is_sure(request, first):
+            return first
+        return _better(request, first, await self._read_general(replace(request, draft=first.text)))
+
+    async def _caption(self, request: Request, first: Transcript) -> Transcript:
+        """A doubtful one may be another language, and is held back until the second model can tell."""
+        if (first.confidence or 0) >= SURE_CAPTION or request.languages == ("en",) or self._language:
+            return first
+        if len(request.audio) < TELLING_MS * self._samples_per_ms:
+            return _NOTHING
+        second = await self._read_general(request)
+        return first if second.language == "en" and first.text else second
+
+    async def _read_english(self, request: Request) -> Transcript:
+        only = replace(
+            request, languages=("en",), previous_language=None, word_timestamps=not request.partial
+        )
+        return await self._english.read(only)
+
+    async def _read_general(self, request: Request) -> Transcript:
+        heard = await self._general.read(request)
+        self._language = heard.language or self._language
+        return heard
+
+    async def _detect_language(self, request: Request) -> None:
+        start = request.audio[: ENOUGH_MS * self._samples_per_ms]
+        if len(start) >= TELLING_MS * self._samples_per_ms:
+            await self._read_general(replace(request, audio=start, partial=True, word_timestamps=False))
+
+    def _is_sure(self, request: Request, first: Transcript) -> bool:
+        return (
+            (first.confidence or 0) >= _trust(first).sure
+            and longest_unheard_ms(request, first) < UNHEARD_MS
+            and identify(first.text, self._confusable(request), "en") == "en"
+        )
+
+    def _expected(self, request: Request) -> str | None:
+        previous = request.previous_language
+        return self._language or (previous if previous in (request.languages or (previous,)) else None)
+
+    def _confusable(self, request: Request) -> frozenset[str]:
+        """The allowed languages that the first model would write fluently, English among them."""
+        return self._first_languages.intersection(request.languages or self._first_languages)
+
+
+def _trust(first: Transcript) -> Trust:
+    return SHORT_TURN if len(first.text.split()) <= SHORT_WORDS else LONG_TURN
+
+
+def _better(request: Request, first: Transcript, second: Transcript) -> Transcript:
+    confidence = first.confidence or 0
+    if not second.text:
+        is_speech = confidence >= SURE_CAPTION and (request.voice_probability or 0) >= CLEAR_VOICE
+        return first if is_speech else second
+    is_whole = longest_unheard_ms(request, first) < UNHEARD_MS
+    is_surer = confidence > (second.confidence or 0) + _trust(first).handicap
+    return first if second.language == "en" and is_whole and is_surer else second

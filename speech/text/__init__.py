@@ -1,0 +1,1 @@
+"""Text as recognizers write it: scripts, spellings, words and languages."""
