@@ -5,7 +5,7 @@ from dataclasses import replace
 from auricle.speech.contract import Contract, Framer
 from auricle.speech.engines import Capabilities, Transcript
 from auricle.speech.events import Event, Final, Terminal
-from auricle.speech.jobs import Job, Result, run_job
+from auricle.speech.jobs import Job, Result
 from auricle.speech.messages import Close, Open
 from auricle.speech.profiles import Library
 from auricle.speech.profiles.choice import Steering
@@ -70,7 +70,7 @@ class Driver:
             else:
                 (self.jobs if isinstance(output, Job) else self.cancelled).append(output)
         while self.engine and self.jobs:
-            self.give(run_job(self.engine, self.jobs.pop(0)))
+            self.give(self.engine.submit(self.jobs.pop(0)).result())
 
     def frames(self, *parts):
         audio = scene(*parts, rate=self.contract.sample_rate_hz)
