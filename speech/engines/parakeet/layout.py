@@ -10,6 +10,7 @@ from ...errors import AuricleError
 FFT_SAMPLES = 512
 SUBSAMPLING = 8
 FRAME_MS = 80
+FRAME_SAMPLES = 1_280
 MAX_AUDIO_MS = 30_000
 MAX_FRAMES = 400
 """The furthest that a frame can attend."""

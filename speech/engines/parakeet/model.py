@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from statistics import fmean
@@ -13,21 +13,17 @@ from ...text.language import identify
 from ...text.phrases import favoured_spellings
 from ..interface import Capabilities, EngineOptions, Request
 from ..loops import is_looping
-from ..model import POSITION_MS, RATE_HZ, Alignment, Decoding, Tokens
+from ..model import POSITION_MS, Alignment, Decoding, Tokens
 from . import lattice
 from .boosting import Boosting
-from .captions import resume
+from .captions import Captions, Seam, resume
 from .encoder import Encoder, Past
-from .layout import FRAME_MS, MAX_AUDIO_MS, Layout
+from .layout import FRAME_MS, FRAME_SAMPLES, MAX_AUDIO_MS, Layout
 from .search import Emission, Hypothesis, Search
 from .transducer import Transducer
 from .vocabulary import Vocabulary
 
 BOOSTED_BEAM_SIZE = 4
-UNSETTLED_FRAMES = 8
-"""The last frames of a caption lack what follows them, so the next one encodes them again."""
-FEWEST_SETTLED_FRAMES = 20
-"""An utterance's start is encoded afresh until there is this much, since all that follows attends to it."""
 CUT_OFF_FRAMES = 2
 """A caption stops before these last frames, which may hold half a word."""
 HINT_ODDS = 30
@@ -63,47 +59,32 @@ class Parakeet:
         return Boosting(self.vocabulary.tokens_of(text, "") for text in favoured_spellings(phrases, prompt))
 
 
-@dataclass(frozen=True)
-class _Settled:
-    past: Past
-    text: Hypothesis
-
-
 class Utterance:
     """A caption goes on from where an earlier request settled. Anything else hears the whole at once."""
 
     def __init__(self, model: Parakeet) -> None:
-        self.model = model
-        self.settled: _Settled | None = None
-        self._has_captions = False
+        self._model, self._captions = model, Captions()
 
     async def __call__(self, request: Request) -> "ParakeetEncoded":
-        self._has_captions |= request.partial
-        settles_at = len(request.audio) * 1000 // RATE_HZ // FRAME_MS - UNSETTLED_FRAMES
-        settled = (
-            self.settled if request.partial and self.settled and self.settled.past.end <= settles_at else None
-        )
-        kept_until = settles_at if self._has_captions and settles_at >= FEWEST_SETTLED_FRAMES else 0
-        frames, past = await self.model.encoder(request.audio, settled and settled.past, kept_until)
-        return ParakeetEncoded(self, request, frames, settled, past)
-
-    def settle(self, past: Past, text: Hypothesis) -> None:
-        if self.settled is None or past.end >= self.settled.past.end:
-            self.settled = _Settled(past, text)
+        start, kept_until = self._captions.plan(request)
+        audio = request.audio[start.origin * FRAME_SAMPLES :]
+        frames, past = await self._model.encoder(audio, start.past, kept_until)
+        return ParakeetEncoded(self._model, self._captions, request, frames, start, past)
 
 
 class ParakeetEncoded:
     def __init__(
         self,
-        utterance: Utterance,
+        model: Parakeet,
+        captions: Captions,
         request: Request,
         frames: np.ndarray,
-        before: _Settled | None,
+        start: Seam,
         past: Past | None,
     ) -> None:
-        self._utterance, self._model, self._request = utterance, utterance.model, request
-        self._frames, self._before, self._past = frames, before, past
-        self._first_frame = before.past.end if before else 0
+        self._model, self._captions, self._request = model, captions, request
+        self._frames, self._start, self._past = frames, start, past
+        self._first_frame = start.frame
         self._end = self._first_frame + len(frames)
         self._allowed = request.languages or sorted(self._model.vocabulary.languages)
         usual = (request.previous_language, "en", self._allowed[0])
@@ -121,11 +102,12 @@ class ParakeetEncoded:
             request = self._request
             search = self._search(self._model.boosting(request.hotwords, request.prompt))
             end = self._end - request.partial * CUT_OFF_FRAMES
-            beam = [await resume(search, self._before.text, end) if self._before else search.start]
+            beam = [await resume(search, self._start, end)]
+            seam = replace(self._start, past=self._past)
+            settled = await search.advance(beam, seam.frame)
+            self._first = (await search.advance(settled, end))[0]
             if self._past:
-                beam = await search.advance(beam, self._past.end)
-                self._utterance.settle(self._past, beam[0])
-            self._first = (await search.advance(beam, end))[0]
+                self._captions.settle(replace(seam, text=settled[0]), self._first, request, search)
             text = self._model.vocabulary.decode(self._first.tokens)
             self.languages = [identify(text, self._allowed, self.languages[0])]
         return self._decoding(self._first)
