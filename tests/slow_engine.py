@@ -5,6 +5,9 @@ import time
 from auricle.speech.engines.loader import load_engine
 from tests.recordings import MODEL
 
+REQUEST_S = 0.35
+"""However fast the host. Three callers ask three or four times a second, which is two replicas' work."""
+
 
 class SlowEngine:
     def __init__(self, options):
@@ -12,5 +15,7 @@ class SlowEngine:
         self.capabilities = self._engine.capabilities
 
     def transcribe(self, request):
-        time.sleep(0.15)
-        return self._engine.transcribe(request)
+        due = time.monotonic() + REQUEST_S
+        transcript = self._engine.transcribe(request)
+        time.sleep(max(due - time.monotonic(), 0))
+        return transcript

@@ -59,10 +59,11 @@ class Step:
 class Scheduler:
     """The queue needs no bound of its own: each session has only a few jobs out at a time."""
 
-    def __init__(self, workers: int, clock: Callable[[], float]) -> None:
+    def __init__(self, workers: int, clock: Callable[[], float], reserved: int = 0) -> None:
+        """`reserved` workers take only finals and early transcripts."""
         self.meter = LoadMeter(workers, clock)
         self.tasks: list[Task] = []
-        self._workers, self._clock = workers, clock
+        self._workers, self._clock, self._reserved = workers, clock, reserved
         self._steps: list[Step] = []
         self._live_at: dict[str, float] = {}  # By session.
         self._batch_at = -math.inf
@@ -147,10 +148,11 @@ class Scheduler:
 
     def _choose(self, ready: list[Task], now: float) -> Task | None:
         may_start, background = self._room > 0, self._background_allowance(now)
+        has_worker = sum(not step.tasks[0].is_urgent for step in self._steps) < self._workers - self._reserved
         allowed = [
             task
             for task in ready
-            if (task.is_urgent or may_start or task.started_at is not None)
+            if (task.is_urgent or (has_worker and (may_start or task.started_at is not None)))
             and (not task.is_background or background(task))
         ]
         if allowed and allowed[0].is_background:  # Passes that can be shared wait, so that more gather.

@@ -30,7 +30,9 @@ class Workers:
 
     def __init__(self, engine: StreamEngine) -> None:
         self.engine, self.capabilities = engine, engine.capabilities
-        self._scheduler = Scheduler(engine.workers, time.monotonic)
+        # An engine that shares out the processor itself can put a final first only if it is given it.
+        calls = self.capabilities.requests_per_worker
+        self._scheduler = Scheduler(engine.workers, time.monotonic, engine.workers // calls * (calls > 1))
         self._streams = OpenStreams(engine, time.monotonic)
         self._threads = ThreadPoolExecutor(engine.workers, "engine")
         self._awake = 0

@@ -6,6 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from auricle.cli import app
+from auricle.speech.evaluation import caption_sample
 from auricle.speech.evaluation.metrics import METRICS
 from auricle.speech.settings import Settings
 from tests.recordings import CLIPS
@@ -53,6 +54,17 @@ def test_all_layers_are_reported_and_a_bad_file_stops_nothing(auricle, monkeypat
     assert all(name in page and name in result.stdout for name in METRICS)
     assert "<del>paris</del> <ins>london</ins>" in page and page.count("&lt;script&gt;") == 2
     assert not re.search(r"<script|<link|src=|url\(|https?:", page)
+
+
+def test_all_captions_are_made_on_request(auricle, monkeypatch, base_engine):
+    def captioned_turns(*options):
+        result = auricle("eval", calls, "--join", "3", "--json", "-", *options)
+        return json.loads(result.stdout)["runs"][0]["metrics"]["first_partial_ms"]["count"]
+
+    monkeypatch.setattr(Settings, "load_engine", lambda _: base_engine)
+    monkeypatch.setattr(caption_sample, "FIRST_JOBS", 1)
+    calls = manifest(*({"audio": CLIPS[name].path, "text": name} for name in ("yes", "seven", "sixes")))
+    assert (captioned_turns(), captioned_turns("--all-captions")) == (1, 3)
 
 
 def test_without_labels_boundaries_are_not_available(auricle):

@@ -1,11 +1,16 @@
+import asyncio
+from itertools import islice
+
 import httpx
 import pytest
 
+from auricle.speech.settings import Settings
 from benchmarks.corpus import units
-from tests.calls import AUTHORIZED
-from tests.driver import said
+from tests.calls import AUTHORIZED, call
+from tests.driver import heard, said
 from tests.encoding import encode_file
 from tests.recordings import CLIPS, scene
+from tests.serve.test_operations import eventually, metrics
 
 WEATHER = CLIPS["weather"].path.read_bytes()
 
@@ -68,3 +73,29 @@ def test_subtitles_silence_and_damage(upload):
 def test_errors_are_in_openais_shape(upload, content, fields, status, named):
     response = upload(content, **fields)
     assert response.status_code == status and named in response.json()["error"]["message"]
+
+
+async def test_uploads_take_no_callers_seat_and_their_work_stops_when_their_clients_leave(server):
+    def figures():
+        now = metrics(server)
+        return now["auricle_sessions",], now["auricle_queue_depth", "batch"]
+
+    async def upload():
+        files = {"file": ("audio", recording)}
+        return await http.post(f"{server.url}/v1/audio/transcriptions", headers=AUTHORIZED, files=files)
+
+    recording = encode_file(scene(*("story", 1) * 30, rate=8_000), 8_000, "wav", "pcm_mulaw")
+    before, limits = figures()[0], Settings()
+    async with httpx.AsyncClient(timeout=200) as http:
+        uploads = [asyncio.create_task(upload()) for _ in range(limits.max_uploads + 6)]
+        try:
+            refusals = [await each for each in islice(asyncio.as_completed(uploads), 6)]
+            assert all("64 uploads" in each.json()["error"]["message"] for each in refusals)
+            await eventually(lambda: figures()[0] >= limits.max_sessions)
+            assert heard(await call(server.url, "weather")) == said("weather")
+            assert sum(each.done() for each in uploads) == 6 and figures()[1]
+        finally:
+            for each in uploads:
+                each.cancel()
+            await asyncio.wait(uploads)
+    await eventually(lambda: figures()[0] <= before and not figures()[1])

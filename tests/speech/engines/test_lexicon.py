@@ -1,12 +1,11 @@
 from auricle.speech.engines import Request
-from auricle.speech.engines.whisper import engine as whisper
+from auricle.speech.engines.whisper import model as whisper
 from auricle.speech.engines.whisper.lexicon import CREDIT, is_nonsense, real_words
 from auricle.speech.evaluation.text import error_rate
 from tests.recordings import corpus
 
 
-def test_real_words_are_favoured_and_neither_digits_nor_english_are(onnx):
-    vocabulary = onnx._backend.vocabulary
+def test_real_words_are_favoured_and_neither_digits_nor_english_are(vocabulary):
     favour = real_words(vocabulary)
     texts = ("房地产", "放地产", "一二,七八", "Apple Pay 2024")
     assert [favour(tuple(vocabulary.encode(text))) / CREDIT for text in texts] == [2, 1, 0, 0]

@@ -15,7 +15,8 @@ from safetensors.numpy import load_file, save_file
 
 from auricle.speech.engines import Capabilities, Request, hub, loader, models
 from auricle.speech.engines.loader import Choice, choose, load_engine, prepare
-from auricle.speech.engines.whisper.features import mel_filters
+from auricle.speech.engines.mel import mel_filters
+from auricle.speech.engines.whisper.features import FFT_SAMPLES
 from auricle.speech.errors import AuricleError
 from benchmarks.corpus import units
 from tests.recordings import scene
@@ -36,15 +37,17 @@ def run_python(code, *arguments, **environment):
 @pytest.mark.parametrize(
     ("gpu", "settings", "expected"),
     [
-        (False, {}, Choice("onnx", "openai/whisper-small", "cpu")),
-        (True, {}, Choice("faster-whisper", "openai/whisper-large-v3-turbo", "cuda")),
-        (True, {"engine": "onnx", "model": "base.en"}, Choice("onnx", "openai/whisper-base.en", "cpu")),
-        (False, {"engine": "mine:Engine", "model": "base"}, Choice("mine:Engine", "base", "cpu")),
+        (False, {}, [("onnx", models.PARAKEET, "cpu"), ("onnx", "openai/whisper-small", "cpu")]),
+        (True, {"model": "parakeet"}, [("onnx", models.PARAKEET, "cpu")]),
+        (False, {"engine": "faster-whisper"}, [("faster-whisper", "openai/whisper-small", "cpu")]),
+        (True, {}, [("faster-whisper", "openai/whisper-large-v3-turbo", "cuda")]),
+        (True, {"engine": "onnx", "model": "base.en"}, [("onnx", "openai/whisper-base.en", "cpu")]),
+        (False, {"engine": "mine:Engine", "model": "base"}, [("mine:Engine", "base", "cpu")]),
     ],
 )
 def test_choices(monkeypatch, gpu, settings, expected):
     monkeypatch.setattr(loader, "_has_gpu", lambda: gpu)
-    assert choose(**settings) == expected
+    assert choose(**settings) == tuple(Choice(*each) for each in expected)
 
 
 @pytest.mark.parametrize(
@@ -56,6 +59,8 @@ def test_choices(monkeypatch, gpu, settings, expected):
         ({"model": "enormous"}, "'enormous' is not a folder"),
         ({"model": "/no/such/folder"}, "is not a folder"),
         ({"model": str(Path(__file__).parent)}, "is not a Whisper model"),
+        ({"model": "tiny+base+small"}, "names 3 models"),
+        ({"model": "parakeet", "device": "cuda"}, "Parakeet runs on CPUs"),
         ({"device": "cuda"}, "no NVIDIA driver"),
         ({"engine": "onnx", "device": "cuda"}, "runs on CPUs"),
     ],
@@ -121,7 +126,7 @@ print(sys.modules.keys() & {"huggingface_hub", "ctranslate2", "faster_whisper", 
 def test_a_ctranslate2_folder_selects_its_engine(tmp_path, model_cache):
     folder = shutil.copytree(models.ct2_folder(TINY, model_cache), tmp_path / "converted")
     (folder / "tokenizer.json").unlink()
-    assert choose(model=str(folder), device="cpu").engine == "faster-whisper"
+    assert choose(model=str(folder), device="cpu")[0].engine == "faster-whisper"
     assert hears_the_weather(load_engine(model=str(folder), device="cpu", cache_dir=tmp_path))
     with pytest.raises(AuricleError, match="needs the faster-whisper engine"):
         load_engine(engine="onnx", model=str(folder), cache_dir=tmp_path)
@@ -154,7 +159,8 @@ def test_an_english_only_model(model_cache, engine):
 def test_a_bare_untied_fine_tune_with_128_mel_bins_in_bfloat16_shards(tmp_path, engine):
     source, folder = hub.download(TINY), tmp_path / "mine"
     weights = load_file(source / "model.safetensors")
-    centres = [filters @ np.arange(201) / filters.sum(axis=1) for filters in map(mel_filters, (80, 128))]
+    banks = [mel_filters(bins, FFT_SAMPLES) for bins in (80, 128)]
+    centres = [filters @ np.arange(201) / filters.sum(axis=1) for filters in banks]
     resampling = np.array([np.interp(*centres, row) for row in np.eye(128)])
     stem = "model.encoder.conv1.weight"
     weights[stem] = np.einsum("obk,nb->onk", weights[stem], resampling, order="C")

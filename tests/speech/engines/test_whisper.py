@@ -9,13 +9,18 @@ import pytest
 from faster_whisper import decode_audio
 
 from auricle.speech.engines import Expectation, Request, Transcript
-from auricle.speech.engines.whisper.backend import Decoding, Opening
-from auricle.speech.engines.whisper.guards import voice_probability
-from auricle.speech.engines.whisper.onnx_engine.backend import OnnxBackend, OnnxEncoded
+from auricle.speech.engines.model import Decoding
+from auricle.speech.engines.whisper.backend import Opening, Wanted
+from auricle.speech.engines.whisper.ct2_engine.backend import Ct2Encoding
+from auricle.speech.engines.whisper.onnx_engine.backend import OnnxBackend, OnnxEncoding
 from auricle.speech.engines.whisper.onnx_engine.decoder import SEATS, Decoder
 from auricle.speech.engines.whisper.onnx_engine.tree import TokenTree
 from auricle.speech.errors import AuricleError
+from auricle.speech.jobs import Job
+from auricle.speech.recognition.guards import with_voice
+from auricle.speech.scheduling.workers import Workers
 from benchmarks.corpus import RATE, error_rate, units
+from tests.passes import alone, together
 from tests.recordings import CLIPS, corpus, scene, silence, spoken
 
 WEATHER = "What is the weather like in London today?"
@@ -98,16 +103,19 @@ def test_endless_context_and_control_tokens_do_no_harm(engine):
 
 @pytest.mark.parametrize("speech", [1, 150, 1497])
 def test_an_encoding_has_few_keys_that_weigh_as_much_as_the_full_window(onnx, speech):
-    weights = np.exp(onnx._backend._encoder(hiss(speech / 50), "usual").inputs["log_weights"])
+    weights = np.exp(
+        alone(onnx.engine.model.backend._encoder(hiss(speech / 50), "usual")).inputs["log_weights"]
+    )
     assert weights.sum() == pytest.approx(1500, abs=17)
     assert len(weights) < speech / 2 + 135
 
 
 def test_the_usual_encoding_predicts_as_the_exact_one_does(onnx):
-    backend = onnx._backend
+    backend = onnx.engine.model.backend
     task, tokens = backend.vocabulary.task("en"), backend.vocabulary.encode(f" {WEATHER}")
     usual, exact = (
-        backend.encode(turn(spoken("weather")), detail).align(task, tokens) for detail in ("usual", "exact")
+        alone(alone(backend.encode(turn(spoken("weather")), detail)).align(task, tokens))
+        for detail in ("usual", "exact")
     )
     assert usual.probabilities == pytest.approx(exact.probabilities, abs=0.1)
     assert usual.boundaries[1:-1] == pytest.approx(exact.boundaries[1:-1], abs=4)
@@ -125,7 +133,10 @@ def test_a_draft_saves_passes_and_does_not_steer(onnx, partial):
     assert attempt(text)[1] < passes / (4 if partial else 2)
 
 
-def test_threads_do_not_disturb_each_other(engine):
+def test_threads_do_not_disturb_each_other(engine, monkeypatch):
+    monkeypatch.setattr(engine.engine, "workers", 4)
+    engine = Workers(engine.engine)
+
     def attempt(name):
         return hear(engine, name, word_timestamps=True)
 
@@ -135,16 +146,46 @@ def test_threads_do_not_disturb_each_other(engine):
 
 
 def test_utterances_that_share_passes_get_exactly_what_they_get_alone(onnx):
-    def attempt(name, urgent=False):
+    def request(name):
         # A doubtful voice and an expected answer make the passes of one utterance unlike those of the next.
         expect = Expectation("digits") if name in ("seven", "sixes") else None
-        return hear(onnx, name, word_timestamps=True, urgent=urgent, voice_probability=0.9, expect=expect)
+        return Request(turn(spoken(name)), word_timestamps=True, voice_probability=0.9, expect=expect)
 
     names = ["story", "weather", "seven", "delivery", "sixes", "order", "amount", "story"]
-    with spy(Decoder, "_run") as run, ThreadPoolExecutor(len(names)) as pool:
-        together = list(pool.map(attempt, names))
+    jobs = [Job(name, "batch", request(name)) for name in names]
+    with spy(Decoder, "_run") as run:
+        shared = [future.result().transcript for future in list(map(onnx.submit, jobs))]
     assert max(len(call.args[1]) for call in run.call_args_list) == SEATS
-    assert together == [attempt(name, urgent=True) for name in names]
+    assert shared == [onnx.transcribe(job.request) for job in jobs]
+
+
+def test_faster_whisper_gives_each_caller_in_a_batch_what_it_would_get_alone(engines):
+    backend = engines("faster-whisper").engine.model.backend
+    task = backend.vocabulary.task("en")
+
+    def compare(call, *columns, sizes=(2,)):
+        rows = list(zip(*columns, strict=True))
+        shared, runs = together(*(call(*row) for row in rows))
+        assert tuple(runs) == sizes
+        return list(zip(shared, (alone(call(*row)) for row in rows), strict=True))
+
+    encodings = compare(backend.encode, [scene(0.3, name, 0.2) for name in ("weather", "order")])
+    for shared, single in encodings:
+        np.testing.assert_allclose(shared._encoding, single._encoding, atol=0.05)
+    encoded = [shared for shared, _ in encodings]
+    for shared, single in compare(Ct2Encoding.language_probabilities, encoded):
+        assert shared == pytest.approx(single, abs=1e-3)
+
+    prompts = [task, task, [backend.vocabulary.previous, *backend.vocabulary.encode(" Hello."), *task]]
+    wanted = [Wanted(limit, 2) for limit in (40, 4, 40)]
+    decodings = compare(Ct2Encoding.decode, [*encoded, encoded[0]], prompts, wanted, sizes=(2, 1))
+    assert [shared.finished for shared, _ in decodings] == [True, False, True]
+    assert all(shared.tokens == single.tokens for shared, single in decodings)
+
+    texts = [shared.tokens for shared, _ in decodings[:2]]
+    for shared, single in compare(Ct2Encoding.align, encoded, [task] * 2, texts):
+        assert shared.boundaries == pytest.approx(single.boundaries, abs=1)
+        assert shared.probabilities == pytest.approx(single.probabilities, abs=0.02)
 
 
 @pytest.mark.parametrize(("name", "language"), [("librispeech", "en"), ("mandarin", "zh")])
@@ -163,8 +204,10 @@ def test_silence_and_noise_give_no_text(engine, language, context):
 
 
 def test_noise_gives_no_text_from_a_model_that_never_reports_silence(onnx):
-    real = OnnxEncoded.opening
-    with patch.object(OnnxEncoded, "opening", lambda *args: Opening(0, real(*args).word_log_probability)):
+    async def never_silent(encoding, task, real=OnnxEncoding.opening):
+        return Opening(0, (await real(encoding, task)).word_log_probability)
+
+    with patch.object(OnnxEncoding, "opening", never_silent):
         assert [hear(onnx, hiss(1), voice_probability=voice).text for voice in (None, 0.7)] == ["", ""]
 
 
@@ -199,8 +242,8 @@ def test_a_quiet_microphone_is_heard(engine):
 
 
 def test_real_digits_keep_their_words(onnx):
-    turns = [turn(clip.audio()) for clip in corpus("digits")[::4]]
-    texts = [onnx.transcribe(Request(audio)).text for audio in turns if voice_probability(audio) > 0.5]
+    turns = [Request(turn(clip.audio())) for clip in corpus("digits")[::4]]
+    texts = [onnx.transcribe(each).text for each in turns if with_voice(each).voice_probability > 0.5]
     assert sum(map(bool, texts)) >= 0.85 * len(turns), texts
 
 
@@ -214,10 +257,10 @@ def test_partials_cut_mid_word_stay_short(onnx):
 
 @pytest.mark.parametrize(("partial", "encodings"), [(True, 1), (False, 2)])
 def test_only_a_final_that_loops_gets_the_full_window(onnx, partial, encodings):
-    def stuck(encoded, *_):
+    async def stuck(encoded, *_):
         return Decoding(tuple(encoded._vocabulary.encode(" What is" + " the" * 40)), -0.1, finished=False)
 
-    with patch.object(OnnxEncoded, "decode", stuck), spy(OnnxBackend, "encode") as encode:
+    with patch.object(OnnxEncoding, "decode", stuck), spy(OnnxBackend, "encode") as encode:
         assert hear(onnx, "weather", partial=partial).text == "What is the"
     assert encode.call_count == encodings
 

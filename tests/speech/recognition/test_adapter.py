@@ -1,3 +1,4 @@
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -6,18 +7,25 @@ import pytest
 from auricle.speech.engines import Request, Transcript
 from auricle.speech.engines.loader import load_engine
 from auricle.speech.engines.streaming import StreamingEngine
+from auricle.speech.events import EarlyWithdrawn, Final
+from auricle.speech.jobs import Job
+from auricle.speech.recognition.adapter import Adapted
+from auricle.speech.scheduling.workers import Workers
+from tests.driver import Driver
+from tests.recordings import scene, spoken
 
 
 class Echo:
     """Transcribes each sample as its value."""
 
     def __init__(self):
-        self.fed = []
+        self.fed, self.audio = [], []
         self.closes = 0
         self.on_feed = lambda: None
 
     def feed(self, audio):
         self.on_feed()
+        self.audio.append(audio)
         self.fed.append("".join(str(int(sample)) for sample in audio))
         return Transcript("".join(self.fed))
 
@@ -31,14 +39,20 @@ class Echo:
 class EchoEngine(StreamingEngine):
     def __init__(self):
         super().__init__(max_idle_streams=2)
-        self.streams = []
+        self.streams, self.workers = [], Workers(Adapted(self, workers=2))
 
     def open(self, request):
         self.streams.append(Echo())
         return self.streams[-1]
 
-    def ask(self, utterance_id, samples, partial=True):
-        return self.transcribe(Request(np.arange(samples, dtype=np.float32), utterance_id, partial)).text
+    def submit(self, caller, samples, partial=True):
+        request = Request(np.arange(samples, dtype=np.float32), caller, partial)
+        job_class = "partial" if partial else "final"
+        return self.workers.submit(Job("", job_class, request, session=caller, is_last=not partial))
+
+    def ask(self, *arguments, **options):
+        result = self.submit(*arguments, **options).result()
+        return result.error or result.transcript.text
 
     @property
     def closes(self):
@@ -68,8 +82,11 @@ def test_a_final_shorter_than_a_partial_leaves_out_the_rest(engine):
     assert engine.closes == [1, 1]
 
 
-def test_requests_without_an_id_share_nothing(engine):
-    assert [engine.ask("", 2), engine.ask("", 3)] == ["01", "012"]
+@pytest.mark.parametrize("on_workers", [True, False])
+def test_lone_requests_share_nothing(engine, on_workers):
+    transcribe = engine.workers.transcribe if on_workers else engine.transcribe
+    requests = [Request(np.arange(samples, dtype=np.float32), partial=samples == 2) for samples in (2, 3)]
+    assert [transcribe(request).text for request in requests] == ["01", "012."]
     assert engine.closes == [1, 1]
 
 
@@ -80,19 +97,34 @@ def test_the_longest_unused_stream_is_closed_and_its_utterance_goes_on(engine):
     assert engine.ask("b", 3, partial=False) == "012."
 
 
-def test_overlapping_requests_use_separate_streams_and_keep_one(engine):
+def test_a_final_that_comes_while_a_partial_is_fed_goes_on_with_its_stream(engine):
     engine.ask("a", 1)
-    overlapping = []
-    engine.streams[0].on_feed = lambda: overlapping.append(engine.ask("a", 3))
-    assert (engine.ask("a", 2), overlapping) == ("01", ["012"])
-    assert engine.closes == [0, 1]
+    feeding, go_on = threading.Event(), threading.Event()
+    engine.streams[0].on_feed = lambda: feeding.set() or go_on.wait(60)
+    partial = engine.submit("a", 2)
+    assert feeding.wait(60)
+    final = engine.submit("a", 3, partial=False)
+    go_on.set()
+    assert [each.result().transcript.text for each in (partial, final)] == ["01", "012."]
+    assert ([stream.fed for stream in engine.streams], engine.closes) == ([["0", "1", "2"]], [1])
+
+
+@pytest.mark.parametrize("vad_profile", ["near-field-v1", "dictation-v1", "semantic-v1"])
+def test_a_turn_with_pauses_is_one_stream_with_each_sample_once_at_one_gain(engine, vad_profile):
+    quiet, loud = spoken("weather") / 9, spoken("delivery")
+    driver = Driver(engine.workers, vad_profile=vad_profile)
+    driver.speak(0.5, quiet, 0.25, loud, 0.25, quiet, 0.25, loud, 3).close()
+    ((final,), (stream,)) = driver.of(Final), engine.streams
+    assert driver.of(EarlyWithdrawn) and final.text.endswith(".") and stream.closes == 1
+    fed, sent = np.concatenate(stream.audio), scene(0.5, quiet, 0.25, loud, 0.25, quiet, 0.25, loud, 3)
+    assert len(fed) >= (final.end_ms - final.start_ms) * 16
+    np.testing.assert_allclose(fed, sent[final.start_ms * 16 :][: len(fed)], atol=0.01)
 
 
 def test_a_broken_stream_is_closed_and_not_used_again(engine):
     engine.ask("a", 1)
     engine.streams[0].on_feed = lambda: 1 / 0
-    with pytest.raises(ZeroDivisionError):
-        engine.ask("a", 2)
+    assert engine.ask("a", 2).startswith("ZeroDivisionError")
     assert engine.ask("a", 3) == "012"
     assert engine.closes == [1, 0]
 

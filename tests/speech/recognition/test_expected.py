@@ -1,18 +1,17 @@
 """What the agent expects, with real models."""
 
-import math
 from dataclasses import replace
-from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 from auricle.speech.engines import Expectation, Request, Transcript
-from auricle.speech.engines.whisper.backend import Decoding
-from auricle.speech.engines.whisper.expected import SecondHearing
+from auricle.speech.engines.model import Decoding
 from auricle.speech.engines.whisper.scoring import whole_text_probabilities
+from auricle.speech.recognition.expected import SecondHearing
 from benchmarks.corpus import RATE
 from benchmarks.expectations import DIGITS, MENU, YES_NO, Dictation, meaning
+from tests.passes import alone
 from tests.recordings import corpus, scene, spoken
 
 
@@ -69,9 +68,10 @@ def test_a_long_string_keeps_every_digit(onnx):
 
 
 def test_both_backends_score_what_they_would_write(engine):
-    vocabulary, encoded = engine._backend.vocabulary, engine._backend.encode(request("yes", None).audio)
+    backend = engine.engine.model.backend
+    vocabulary, encoded = backend.vocabulary, alone(backend.encode(request("yes", None).audio))
     yes, other = (tuple(vocabulary.encode(text)) for text in (" Yes", " Yes indeed"))
-    scores = whole_text_probabilities(encoded, vocabulary, vocabulary.task("en"), [yes, other], ".")
+    scores = alone(whole_text_probabilities(encoded, vocabulary, vocabulary.task("en"), [yes, other], "."))
     assert scores.get(other, 0) < 0.01 < scores[yes] <= 1
 
 
@@ -79,45 +79,45 @@ class TestDeciding:
     """With the model's part given, so that each rule is met for certain."""
 
     @pytest.fixture
-    def decide(self, onnx):
-        vocabulary = onnx._backend.vocabulary
-
-        class Sure:
-            def predict(self, prompt, texts, asked):
-                return [np.full((len(text) + 1, len(asked)), math.log(0.9)) for text in texts]
-
+    def decide(self, vocabulary):
         def decide(expect, first, answers=None, hinted="", language="en", confidence=0.4):
-            scores = {tuple(vocabulary.encode(text)): score for text, score in (answers or {}).items()}
-            decoding = Decoding(tuple(vocabulary.encode(hinted)), 0, finished=True)
+            class Given:
+                languages = (language,)
+
+                async def score(self, texts, hints, language):
+                    return answers or {}
+
+                async def decode_hinted(self, hints, language):
+                    tokens = vocabulary.tokens_of(hinted, language)
+                    return Decoding(tokens, 0, finished=True), [0.9] * len(tokens)
+
             asked = replace(request("yes", expect), chinese_script="traditional")
             heard = Transcript(first, language, confidence)
-            hearing = SecondHearing(vocabulary, Sure(), asked, expect, heard, lambda *_: decoding)
-            with patch(f"{SecondHearing.__module__}.whole_text_probabilities", return_value=scores):
-                transcript = hearing.transcript([language])
+            transcript = alone(SecondHearing(vocabulary, Given(), asked, expect, heard).transcript())
             return transcript.text, round(transcript.confidence, 2)
 
         return decide
 
     def test_a_close_choice_has_low_confidence(self, decide):
-        assert decide(DIGITS, "Fine.", {" Five": 0.5, " Nine": 0.45}) == ("5", 0.26)
-        assert decide(YES_NO, "No.", {" Yes": 0.6}) == ("Yes.", 0.36)
+        assert decide(DIGITS, "Fine.", {"Five": 0.5, "Nine": 0.45}) == ("5", 0.26)
+        assert decide(YES_NO, "No.", {"Yes": 0.6}) == ("Yes.", 0.36)
 
     def test_doubt_between_spellings_is_no_doubt(self, decide):
-        assert decide(DIGITS, "for", {" Four": 0.5, " 4": 0.45}) == ("4", 0.95)
-        assert decide(YES_NO, "Yet.", {" Yes": 0.5, " Yeah": 0.45}) == ("Yes.", 0.95)
+        assert decide(DIGITS, "for", {"Four": 0.5, "4": 0.45}) == ("4", 0.95)
+        assert decide(YES_NO, "Yet.", {"Yes": 0.5, "Yeah": 0.45}) == ("Yes.", 0.95)
 
     def test_a_surer_first_hearing_stands(self, decide):
-        assert decide(DIGITS, "Fine.", {" Five": 0.7}, confidence=0.8) == ("Fine.", 0.8)
-        assert decide(DIGITS, "Hey.", {" Eight": 0.4}, confidence=0.6) == ("8", 0.4)
+        assert decide(DIGITS, "Fine.", {"Five": 0.7}, confidence=0.8) == ("Fine.", 0.8)
+        assert decide(DIGITS, "Hey.", {"Eight": 0.4}, confidence=0.6) == ("8", 0.4)
 
     def test_an_answer_is_not_cut_out_of_a_longer_one(self, decide):
-        assert decide(YES_NO, "Not sure.", {" Sure": 0.9}) == ("Not sure.", 0.4)
+        assert decide(YES_NO, "Not sure.", {"Sure": 0.9}) == ("Not sure.", 0.4)
         assert decide(YES_NO, "不对。", {"对": 0.9}, language="zh") == ("不对。", 0.4)
-        assert decide(DIGITS, "6 6", {" Six": 0.9}, hinted=" Six.") == ("66", 0.2)
+        assert decide(DIGITS, "6 6", {"Six": 0.9}, hinted="Six.") == ("66", 0.2)
 
     def test_homophones_in_a_string_are_mended(self, decide):
-        assert decide(DIGITS, "for to six", hinted=" Four. Two. Six.") == ("426", 0.9)
-        assert decide(DIGITS, "I have two questions", hinted=" Two.") == ("I have two questions", 0.4)
+        assert decide(DIGITS, "for to six", hinted="Four. Two. Six.") == ("426", 0.9)
+        assert decide(DIGITS, "I have two questions", hinted="Two.") == ("I have two questions", 0.4)
 
     def test_chinese_answers(self, decide):
         assert decide(DIGITS, "要。", {"幺": 0.5, "一": 0.3}, language="zh") == ("1", 0.8)

@@ -3,7 +3,10 @@ from functools import cache
 import pytest
 from platformdirs import user_cache_path
 
+from auricle.speech.engines import hub
 from auricle.speech.engines.loader import load_engine
+from auricle.speech.engines.whisper.vocabulary import Vocabulary
+from tests.recordings import MODEL
 
 
 @pytest.fixture(scope="session")
@@ -28,3 +31,8 @@ def onnx(engines):
 @pytest.fixture(params=["onnx", "faster-whisper"])
 def engine(engines, request):
     return engines(request.param)
+
+
+@pytest.fixture(scope="session")
+def vocabulary():
+    return Vocabulary(hub.file(MODEL, "tokenizer.json"))
