@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncIterator
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 from ..speech.contract import MAX_FRAME_MS, Frame
@@ -22,6 +23,7 @@ class Relay(Connection):
         self._retained = Retained()
         self._unsent: deque[Sent] = deque()
         self._recovering = asyncio.Lock()
+        self._message_numbers = count(1)
 
     async def events(self, cursor: int = 0, *, is_socket: bool = True) -> AsyncIterator[list[AnyEvent]]:
         repeats, self._cursor = Repeats(), cursor
@@ -29,13 +31,13 @@ class Relay(Connection):
             epoch = self.opened.epoch
             try:
                 async for events in super().events(self._cursor, is_socket=is_socket):
-                    yield [event for event in events if repeats.is_new(event)]
+                    yield list(repeats.whole(events))
                 return
             except AuricleError as error:
                 await self._recover(error, epoch)
 
     async def _feed(self, items: list[Sent]) -> None:
-        self._unsent += items
+        self._unsent += map(self._numbered, items)
         while self._unsent:
             epoch, batch, batch_ms = self.opened.epoch, [], 0.0
             while self._unsent and batch_ms <= 2 * MAX_FRAME_MS:
@@ -49,6 +51,12 @@ class Relay(Connection):
             except AuricleError as error:
                 await self._recover(error, epoch)
             self._retained.discard(self.ack)
+
+    def _numbered(self, item: Sent) -> Sent:
+        """So that a message that is sent again takes effect once."""
+        if isinstance(item, Frame):
+            return item
+        return item.model_copy(update={"message_no": next(self._message_numbers)})
 
     async def _ask(self, method: str, *arguments: Any) -> Any:
         while True:

@@ -32,10 +32,14 @@ class Line:
 
 
 async def play(line: Line, audio: bytes, speed: float = 1) -> None:
+    await pace(line.send, audio, speed)
+
+
+async def pace(send: Callable[[bytes], Awaitable[None]], audio: bytes, speed: float = 1) -> None:
     began = time.monotonic()
     for number, start in enumerate(range(0, len(audio), FRAME_BYTES), 1):
         await asyncio.sleep(began + number * FRAME_S / speed - time.monotonic())
-        await line.send(audio[start : start + FRAME_BYTES])
+        await send(audio[start : start + FRAME_BYTES])
 
 
 @asynccontextmanager

@@ -115,10 +115,16 @@ class Session:
         await self._tell(Hint(speaking=speaking, track=track))
 
     async def expect(
-        self, kind: Literal["digits", "yes_no", "words"] | None, words: Sequence[str] = (), track: int = 0
+        self,
+        kind: Literal["digits", "yes_no", "words"] | None,
+        words: Sequence[str] = (),
+        track: int = 0,
+        *,
+        length: int | None = None,
+        card: bool | None = None,
     ) -> None:
-        """Says what the next turn should hold, which recognition then favours."""
-        await self._tell(Expect(kind=kind, words=tuple(words), track=track))
+        """Says what the next turn should hold, which recognition then favours. `length` counts digits."""
+        await self._tell(Expect(kind=kind, words=tuple(words), track=track, length=length, card=card))
 
     async def playback(self, state: PlaybackState, recent_text: str = "", track: int = 0) -> None:
         """For a client that plays replies itself: lets the gate reject their echo, and backchannels."""

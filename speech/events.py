@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, TypeAdapter
 
 from .contract import Contract
-from .engines import Word
+from .engines import Expectation, Word
 from .errors import AuricleError
 from .models import Model
 
@@ -114,6 +114,10 @@ class Final(Terminal):
     words: tuple[Word, ...] | None
     speaker: str | None
     missing_ms: int
+    cut_off: bool = False
+    """The turn ended while the caller was, or may have been, still speaking."""
+    expected: Expectation | None = None
+    """What the agent had asked for."""
     vad_profile: str
     transcription_profile: str
     model: str | None = None
@@ -165,6 +169,8 @@ class _Decision(Event):
     speaker: str | None
     start_ms: int
     end_ms: int
+    end_reason: EndReason | None = None
+    """None in a decision that was stored without it."""
     frame_range: tuple[int, int]
     entities: tuple[Entity, ...]
     reasons: tuple[Reason, ...]

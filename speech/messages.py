@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, StringConstraints, TypeAdapter, model_validator
 
 from .contract import MAX_CAPTURE_MS, AudioFormat, Contract
+from .engines import Expectation
 from .errors import AuricleError
 from .events import PlaybackState
 from .models import Model, explained
@@ -12,6 +13,7 @@ from .models import Model, explained
 DEFAULT_TRACK = "main"  # Any other name also labels the track's speaker.
 MAX_TRACKS = 8
 MAX_CURSOR = 2**53
+MAX_DIGITS = 40
 TrackName = Annotated[str, StringConstraints(pattern=r"^[\w.-]{1,40}$")]
 
 
@@ -96,9 +98,19 @@ class Expect(OnTrack):
     words: tuple[Annotated[str, StringConstraints(min_length=1, max_length=60)], ...] = Field(
         default=(), max_length=50
     )
+    length: int | None = Field(default=None, ge=1, le=MAX_DIGITS)
+    """How many digits. The turn waits for them all, and another count is held."""
+    card: bool | None = None
+    """Whether the digits are a payment card's, with a check digit. By default their length decides."""
+
+    @property
+    def expectation(self) -> Expectation | None:
+        return self.kind and Expectation(self.kind, self.words, self.length, self.card)
 
     @model_validator(mode="after")
-    def _check_words(self) -> Self:
+    def _check_kind(self) -> Self:
+        if self.kind != "digits" and (self.length or self.card is not None):
+            raise ValueError("length and card go with the kind digits")
         if bool(self.words) != (self.kind == "words"):
             raise ValueError("words go with the kind words, which needs at least one")
         return self

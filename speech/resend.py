@@ -1,16 +1,16 @@
 """The sender's part in recovery: keeping audio until it is safe, and not passing on an event twice."""
 
 from collections import OrderedDict, deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
 
 from .contract import Frame
 from .events import (
     Ack,
     AnyEvent,
-    Caption,
     Cleared,
     Decision,
     EmptyCommit,
+    ItemEvent,
     KeyPressed,
     SpeechStarted,
     SpeechStopped,
@@ -75,10 +75,13 @@ class Repeats:
         self._epochs: OrderedDict[Hashable, int] = OrderedDict()
 
     def is_new(self, event: AnyEvent) -> bool:
-        if isinstance(event, Caption):
-            return ("transcript.final", event.item_id) not in self._epochs
-        if isinstance(event, SpeechStarted | SpeechStopped | Terminal | Decision):
-            key = (event.type, event.item_id)
+        """An item ends once, even if it ends in another way when it is heard again."""
+        if isinstance(event, ItemEvent) and (Terminal, event.item_id) in self._epochs:
+            return False
+        if isinstance(event, Terminal):
+            key = (Terminal, event.item_id)
+        elif isinstance(event, SpeechStarted | SpeechStopped | Decision):
+            key = (type(event), event.item_id)
         elif isinstance(event, KeyPressed | Cleared | EmptyCommit):
             key = event.model_dump_json(exclude={"cursor", "epoch"})
         else:
@@ -87,3 +90,19 @@ class Repeats:
         if len(self._epochs) > REMEMBERED_EVENTS:
             self._epochs.popitem(last=False)
         return first_epoch == event.epoch
+
+    def whole(self, events: Iterable[AnyEvent]) -> Iterator[AnyEvent]:
+        """The new events, with the start and stop of an item of which only the ending was stored."""
+        for event in events:
+            for each in (*self._missed_before(event), event):
+                if self.is_new(each):
+                    yield each
+
+    def _missed_before(self, event: AnyEvent) -> Iterator[AnyEvent]:
+        if not isinstance(event, Terminal):
+            return
+        item = event.model_dump(include={"epoch", "track", "item_id"})
+        if (SpeechStarted, event.item_id) not in self._epochs:
+            yield SpeechStarted(**item, start_ms=event.start_ms)
+        if event.end_reason and (SpeechStopped, event.item_id) not in self._epochs:
+            yield SpeechStopped(**item, end_ms=event.end_ms, reason=event.end_reason)

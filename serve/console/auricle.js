@@ -20,7 +20,8 @@ const REPLY_RATE_HZ = 24_000;
 const REPLY_HEADROOM_S = 0.04; // The audio thread is ahead of the time that this one reads.
 const FADE_S = 0.002; // Sound that ends in mid-wave clicks.
 
-const CAPTIONS = /^transcript\.(partial|early)$/;
+const OF_OPEN_ITEM = /^(speech|segment|transcript)\./;
+const ENDINGS = /^(segment\.|transcript\.final$)/;
 const TOLD_ONCE = /^(speech\.|segment\.|gate\.|turn\.|transcript\.final$|dtmf$)/;
 const MICROPHONE_ERRORS = {
   NotAllowedError: ["microphone_denied", "The microphone is blocked. Allow it in this site's settings."],
@@ -123,9 +124,12 @@ class Session {
     this.#tell({ type: "turn.clear" });
   }
 
-  /** Says what the next turn should be: "digits", "yes_no", or "words" with a list. Null takes it back. */
-  expect(kind = null, words = []) {
-    this.#tell({ type: "turn.expect", kind, words });
+  /**
+   * Says what the next turn should be: "digits", "yes_no", or "words" with a list. Null takes it back.
+   * Digits may have a `length`, and be a `card`'s.
+   */
+  expect(kind = null, words = [], { length, card } = {}) {
+    this.#tell({ type: "turn.expect", kind, words, length, card });
   }
 
   /** Stops capturing and playing. The last words are still transcribed; returns `finished`. */
@@ -392,9 +396,10 @@ class Repeats {
   #epochs = new Map();
 
   isNew({ type, epoch, item_id, at_ms, digit }) {
-    if (CAPTIONS.test(type)) return !this.#epochs.has(["transcript.final", item_id].join());
+    // An item ends once, even if it ends in another way when it is heard again.
+    if (OF_OPEN_ITEM.test(type) && this.#epochs.has(["ended", item_id].join())) return false;
     if (!TOLD_ONCE.test(type)) return true;
-    const key = (item_id ? [type, item_id] : [type, at_ms, digit]).join();
+    const key = (item_id ? [ENDINGS.test(type) ? "ended" : type, item_id] : [type, at_ms, digit]).join();
     if (!this.#epochs.has(key)) this.#epochs.set(key, epoch);
     const isFirst = this.#epochs.get(key) === epoch;
     if (this.#epochs.size > REMEMBERED_EVENTS) this.#epochs.delete(this.#epochs.keys().next().value);

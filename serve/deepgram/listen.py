@@ -16,11 +16,12 @@ from ...speech import events
 from ...speech.audio.mismatch import CONTAINERS
 from ...speech.errors import AuricleError
 from ...speech.files.live import LiveDecoder
-from ...speech.messages import Close, Commit, Configure, KeepAlive
+from ...speech.messages import Close, Commit, Configure, Expect, KeepAlive
 from ...speech.models import explained
 from ...speech.profiles.choice import SERVER_DEFAULT
 from ..errors import error_response
 from ..transport import App, Foreign, accepted, listen, race
+from ..vendor import first_expectation
 from .query import Query
 from .results import Channel, Message, error_message
 
@@ -28,11 +29,12 @@ MAX_MESSAGE_BYTES = 15 << 20  # Some clients send a whole file as one message.
 DECODE_BYTES = 8_192  # Bounds what one step can unpack to.
 UNDECODABLE = "DATA-0000"
 VERSION = version("auricle")
+CONTROLS = {"KeepAlive": KeepAlive, "Finalize": Commit, "CloseStream": Close}
 router = APIRouter()
 
 
 class ClientMessage(Foreign):
-    type: Literal["KeepAlive", "Finalize", "CloseStream"]
+    type: Literal["KeepAlive", "Finalize", "CloseStream", "turn.expect"]
 
 
 @router.websocket("/v1/listen")
@@ -40,6 +42,7 @@ async def live(socket: WebSocket, app: App) -> None:
     try:
         query = Query.read(socket.query_params)
         request = query.to_open(app.library)
+        expect = first_expectation(socket.query_params, "INVALID_QUERY_PARAMETER")
         connection = await app.relay(request)
     except AuricleError as error:
         await socket.send_denial_response(error_response(error, socket.scope["path"]))
@@ -47,7 +50,7 @@ async def live(socket: WebSocket, app: App) -> None:
     stream = _Stream(socket, connection, query, request.tracks)
     try:
         async with accepted(socket, "token", stream.refuse):
-            await stream.run()
+            await stream.run(expect)
     finally:
         stream.close()
 
@@ -71,7 +74,9 @@ class _Stream:
         self._has_audio = False
         self._hash = hashlib.sha256()
 
-    async def run(self) -> None:
+    async def run(self, expect: Expect | None) -> None:
+        if expect:
+            await self._connection.flush(expect)
         self._connection.on_ack = lambda _: self._end_utterances()
         await race(
             listen(self._socket, self._handle, self._refuse_message, MAX_MESSAGE_BYTES), self._report()
@@ -96,11 +101,10 @@ class _Stream:
             return
         with explained("SchemaError"):
             type = ClientMessage.model_validate_json(message).type if message != b"" else "CloseStream"
+            control = Expect.model_validate_json(message) if type == "turn.expect" else CONTROLS[type]()
         if type == "CloseStream" and self._decoder:
             await self._decode(self._decoder, b"")
-        await self._connection.flush(
-            {"KeepAlive": KeepAlive, "Finalize": Commit, "CloseStream": Close}[type]()
-        )
+        await self._connection.flush(control)
 
     async def _take_audio(self, data: bytes) -> None:
         self._hash.update(data)

@@ -16,7 +16,7 @@ from ...actors.connection import Connection
 from ...speech import events
 from ...speech.contract import Contract
 from ...speech.errors import AuricleError
-from ...speech.messages import Clear, Commit, Open
+from ...speech.messages import Clear, Commit, Expect, Open
 from ...speech.models import explained
 from ...speech.profiles.choice import Choice, Steering
 from ..credentials import SESSION_TERMS, issue_secret
@@ -122,6 +122,12 @@ class _Realtime:
             case "input_audio_buffer.clear":
                 self._buffer_has_audio = False
                 await self._connection.flush(Clear())
+            case "turn.expect":
+                fields = _JSON_OBJECT.validate_json(message)
+                fields.pop("event_id", None)
+                with explained("invalid_value"):
+                    expect = Expect.model_validate(fields)
+                await self._connection.flush(expect)
             case "session.update" | "transcription_session.update":
                 beta = event.type != "session.update"
                 await self._configure(self._config.updated(event.session), "updated", beta=beta)

@@ -40,7 +40,8 @@ async def follow_call(
 async def expect_answer(call_id: str, request: Request, app: App) -> None:
     with explained("bad_message"):
         expectation = Expect.model_validate_json(await limited(request).body())
-    await (await _find(app, call_id)).flush(expectation)
+    # The numbers belong to the call's own connection.
+    await (await _find(app, call_id)).flush(expectation.model_copy(update={"message_no": None}))
 
 
 async def _find(app: Backend, call_id: str) -> Connection:

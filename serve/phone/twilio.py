@@ -13,11 +13,12 @@ from ...speech.audio.codecs import encode_mulaw
 from ...speech.contract import MAX_CAPTURE_MS, Contract
 from ...speech.errors import AuricleError
 from ...speech.logs import log
-from ...speech.messages import Dtmf, Open
+from ...speech.messages import Dtmf, Expect, Open
 from ...speech.models import explained
 from ...speech.profiles import transcription_changes
 from ..talk import Earpiece
 from ..transport import HANDSHAKE_S, App, Foreign, accepted, check_size, receive
+from ..vendor import comma_list, first_expectation
 from .calls import hold_call
 from .signature import PATH
 
@@ -39,7 +40,7 @@ class Start(Foreign):
 
     def to_open(self) -> Open:
         given = self.customParameters.get
-        hotwords = [word.strip() for word in given("hotwords", "").split(",") if word.strip()]
+        hotwords = comma_list(given("hotwords", ""))
         with explained("bad_message"):
             return Open(
                 contract=Contract(
@@ -82,9 +83,10 @@ class Message(Foreign):
 async def media_stream(socket: WebSocket, app: App) -> None:
     async with accepted(socket, None, _log):
         start = await _await_start(socket)
+        expect = first_expectation(start.customParameters, "bad_message")
         connection = await app.relay(start.to_open(), (start.callSid, start.streamSid))
         earpiece = _earpiece(socket, start.streamSid) if connection.opened.reply_rate_hz else None
-        await hold_call(app, connection, partial(_listen, socket, start, connection), earpiece)
+        await hold_call(app, connection, partial(_listen, socket, start, connection, expect), earpiece)
 
 
 def _earpiece(socket: WebSocket, stream_id: str) -> Earpiece:
@@ -107,7 +109,9 @@ async def _await_start(socket: WebSocket) -> Start:
     return message.start
 
 
-async def _listen(socket: WebSocket, start: Start, connection: Connection) -> None:
+async def _listen(socket: WebSocket, start: Start, connection: Connection, expect: Expect | None) -> None:
+    if expect:
+        await connection.flush(expect)
     while (message := await _read(socket)).event != "stop":
         if media := message.media:
             await connection.send_audio(media.payload, start.track_number(media.track), media.timestamp)

@@ -66,6 +66,10 @@ class Expectation:
 
     kind: Literal["digits", "yes_no", "words"]
     words: tuple[str, ...] = ()
+    length: int | None = None
+    """How many digits."""
+    card: bool | None = None
+    """Whether the digits are a payment card's. None leaves that to their length and the words around them."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from ..events import AnyEvent, CancelWork, Decision, Error, ItemEvent, Playback
+from ..events import AnyEvent, AudioGap, CancelWork, Decision, Error, ItemEvent, Playback
 from ..messages import Open
+from .continuity import Aftermath
 from .gate import Gate
 from .policy import Policy
 from .speculation import Speculation
@@ -27,6 +28,14 @@ class Downstream:
         self._gates = {track: Gate(policy, session_id, request.call_id) for track in request.tracks}
         self._speculation = Speculation() if "reversible" in policy.actions.values() else None
 
+    @property
+    def aftermaths(self) -> dict[str, Aftermath]:
+        return {track: gate.continuity.aftermath for track, gate in self._gates.items()}
+
+    def recover(self, aftermaths: dict[str, Aftermath]) -> None:
+        for track, aftermath in aftermaths.items():
+            self._gates[track].continuity.aftermath = aftermath
+
     def withdraw(self, event: AnyEvent) -> CancelWork | None:
         """The reversible work that an event has made void."""
         if self._speculation and isinstance(event, ItemEvent | Decision):
@@ -35,7 +44,7 @@ class Downstream:
 
     def judge(self, event: AnyEvent, epoch: int, now: float) -> Decision | None:
         """Is shown every event. A decision must be stored before it is announced."""
-        if not isinstance(event, ItemEvent | Playback):
+        if not isinstance(event, ItemEvent | Playback | AudioGap):
             return None
         if decision := self._gates[event.track].observe(event, epoch, now):
             self.unstored[decision.idempotency_key] = decision

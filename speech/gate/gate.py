@@ -7,6 +7,7 @@ from typing import Any
 
 from ..entities import find_entities
 from ..events import (
+    AudioGap,
     Committed,
     Decision,
     Entity,
@@ -21,6 +22,8 @@ from ..events import (
     Terminal,
     TimedOut,
 )
+from .continuity import Continuity
+from .digits import digit_doubts
 from .overlap import is_backchannel, is_echo
 from .policy import Policy
 
@@ -31,23 +34,27 @@ class Gate:
     """One track's. It reads the track's events in order, and judges each final."""
 
     def __init__(self, policy: Policy, session_id: str, call_id: str | None) -> None:
+        self.continuity = Continuity()
         self._policy = policy
         self._origin = {"session_id": session_id, "call_id": call_id, "policy": policy.name}
         self._keys: deque[str] = deque(maxlen=REMEMBERED_KEYS)
         self._unsettled: dict[str, bool] = {}  # In spoken order, with whether each began over the agent.
-        self._previous: Terminal | None = None
+        self._last_end_ms = 0
         self._playback: Playback | None = None
 
-    def observe(self, event: ItemEvent | Playback, epoch: int, now: float) -> Decision | None:
+    def observe(self, event: ItemEvent | Playback | AudioGap, epoch: int, now: float) -> Decision | None:
         match event:
             case Playback():
                 self._playback = event
+            case AudioGap():
+                self.continuity.on_gap(event)
             case SpeechStarted():
                 self._unsettled[event.item_id] = self._playback is not None and self._playback.is_active
             case Terminal():
                 decision = self._judge(event, epoch, now) if isinstance(event, Final) else None
                 self._unsettled.pop(event.item_id, None)
-                self._previous = event
+                if isinstance(event, TimedOut | ReplayRequired):
+                    self.continuity.on_loss()
                 return decision
         return None
 
@@ -59,9 +66,12 @@ class Gate:
         fields |= {"entities": entities, "decided_at_ms": round(now)}
         faults = tuple(self._faults(final, epoch))
         self._keys.append(final.idempotency_key)
+        self._last_end_ms = final.end_ms
         if faults:
             return Rejected(**fields, reasons=faults)
-        if doubts := tuple(self._doubts(final, entities)):
+        doubts = tuple(self._doubts(final, entities))
+        self.continuity.on_turn(final)
+        if doubts:
             return Held(**fields, reasons=doubts, expires_at_ms=round(now + 1000 * policy.hold_s))
         return Committed(**fields, reasons=())
 
@@ -74,7 +84,7 @@ class Gate:
                 check="epoch", message=f"It is of epoch {final.epoch}, and the session is in {epoch}."
             )
         overtakes = next(iter(self._unsettled), None) != final.item_id
-        if overtakes or (isinstance(self._previous, Final) and final.start_ms < self._previous.end_ms):
+        if overtakes or final.start_ms < self._last_end_ms:
             yield Reason(check="order", message="It is not the next in spoken order.")
         if final.confidence is not None and final.confidence < self._policy.reject_below:
             yield Reason(check="confidence", message=f"Its confidence is {final.confidence:.2f}.")
@@ -88,8 +98,8 @@ class Gate:
         policy = self._policy
         if final.missing_ms > policy.max_missing_ms:
             yield Reason(check="frames", message=f"{final.missing_ms} ms of its audio never arrived.")
-        if isinstance(self._previous, TimedOut | ReplayRequired):
-            yield Reason(check="order", message="The utterance before it was lost.")
+        yield from self.continuity.doubts(final)
+        yield from digit_doubts(final.text, entities, final.expected)
         if doubt := _shortfall(final.confidence, policy.confirm_below):
             yield Reason(check="confidence", message=f"Its {doubt}.")
         for entity in entities:

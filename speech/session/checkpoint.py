@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import Field
+
 from ..contract import AudioFormat
 from ..engines import Expectation
 from ..events import Decision, TerminalEvent
+from ..gate.continuity import Aftermath
 from ..models import Model
 from ..profiles.choice import Choice
 
@@ -23,6 +26,8 @@ class Mark(Model):
     next_item: int = 1
     language: str | None = None
     expect: Expectation | None = None
+    message_no: int = 0
+    """The last message that had come when the turn before it ended."""
 
 
 class Checkpoint(Model):
@@ -31,6 +36,8 @@ class Checkpoint(Model):
     cursor: int
     choice: Choice
     marks: tuple[Mark, ...]
+    aftermaths: dict[str, Aftermath] = Field(default_factory=dict)
+    """By track."""
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """The same inputs at the same times give the same events and jobs."""
 
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from ..contract import MAX_FRAME_MS, THIS_SESSION, AudioFormat, Contract, Frame
-from ..engines import Capabilities, Expectation
+from ..engines import Capabilities
 from ..errors import AuricleError
 from ..events import (
     Ack,
@@ -30,7 +31,7 @@ from ..profiles import Library, Profiles
 from ..profiles.choice import Choice, Pair, Steering
 from ..turns.silero import load_model
 from .checkpoint import Checkpoint, Recover, Store
-from .context import Context, Output
+from .context import REVISION, Context, Output
 from .track import Track
 
 MAX_UNSTORED = 4
@@ -86,20 +87,28 @@ class Session:
         steering: Steering | None = None,
         models: Mapping[str, Capabilities] | None = None,
         is_recording: bool = False,
+        revision: int = REVISION,
     ) -> None:
         """`models` are those that a profile may name. Without them, `engine` stands for any."""
         self.epoch = 0
         self.closed = False
         self._library = library
         self._outputs: list[Output] = []
-        self._cursor = self._message_no = 0
+        self._cursor = 0
         self._disconnection: Disconnect | None = None
         self._closing: CloseReason | None = None
         self._engine, self._models = engine, models
         self._choice, self._steering = Choice.of(request), steering or Steering()
         profiles = self._checked(self._choice, self._steering)
         self._context = Context(
-            id, request.contract, self._engine_for(profiles), profiles, self._emit, now, is_recording
+            id,
+            request.contract,
+            self._engine_for(profiles),
+            profiles,
+            self._emit,
+            now,
+            is_recording,
+            revision,
         )
         self._downstream = Downstream(policy, id, request) if policy and request.gate else None
         self._playback: Playback | None = None
@@ -120,8 +129,13 @@ class Session:
 
     @property
     def checkpoint(self) -> Checkpoint:
-        marks = tuple(track.mark for track in self.tracks)
-        return Checkpoint(epoch=self.epoch, cursor=self._cursor, choice=self._choice, marks=marks)
+        return Checkpoint(
+            epoch=self.epoch,
+            cursor=self._cursor,
+            choice=self._choice,
+            marks=tuple(track.mark for track in self.tracks),
+            aftermaths=self._downstream.aftermaths if self._downstream else {},
+        )
 
     def ack(self, stored: Checkpoint | None = None) -> Ack:
         """Audio is safe to discard up to the checkpoint that is `stored`, by default the latest."""
@@ -132,7 +146,7 @@ class Session:
         if self._split_channels:
             progress = [tuple(map(min, *progress))] * 2
         tracks = tuple(Progress(received=received, safe_to_discard=safe) for received, safe in progress)
-        return Ack(epoch=self.epoch, tracks=tracks, message_no=self._message_no)
+        return Ack(epoch=self.epoch, tracks=tracks, message_no=self._context.message_no)
 
     @property
     def stats(self) -> dict[str, AudioStats]:
@@ -243,8 +257,8 @@ class Session:
             case Recover():
                 self._recover(input)
             case message:
-                if message.message_no is None or message.message_no > self._message_no:
-                    self._message_no = message.message_no or self._message_no
+                if message.message_no is None or message.message_no > self._context.message_no:
+                    self._context.message_no = message.message_no or self._context.message_no
                     if not self._closing:
                         self._obey(message)
 
@@ -275,23 +289,28 @@ class Session:
         return Error(code=code, message=f"Frame {frame.sequence_no} was refused: {cause}.")
 
     def _obey(self, message: Control) -> None:
+        # After a recovery, a message may come again whose turn is over. It must not reach the next one.
+        tracks = [each for each in self.tracks if (message.message_no or math.inf) > each.mark.message_no]
         match message:
             case Commit():
-                for track in self.tracks:
+                for track in tracks:
                     track.end_turn("commit")
             case Clear():
                 for track in self.tracks:
                     track.clear()
             case OnTrack() if message.track >= len(self.tracks):
                 self._emit(Error(code="unknown_track", message=f"The session has no track {message.track}."))
+            case Hint() | Expect() if self.tracks[message.track] not in tracks:
+                pass
             case Hint():
                 self.tracks[message.track].hint(speaking=message.speaking)
             case Dtmf():
                 self.tracks[message.track].press(message.digit)
             case Expect() if not self._context.engine.expectations:
                 self._emit(Error(code="unsupported", message="The engine takes no expectations."))
-            case Expect(kind=kind):
-                self.tracks[message.track].reconciler.expect(kind and Expectation(kind, message.words))
+            case Expect():
+                self.tracks[message.track].expect(message.expectation)
+                self._store()
             case Playing():
                 fields = message.model_dump(exclude={"message_no", "track"})
                 self._play(Playback(**fields, track=self.tracks[message.track].name))
@@ -334,6 +353,8 @@ class Session:
         context.contract = context.contract.with_audio(min(checkpoint.marks, key=lambda m: m.start_ms).audio)
         for track, mark in zip(self.tracks, checkpoint.marks, strict=True):
             track.recover(mark)
+        if self._downstream:
+            self._downstream.recover(checkpoint.aftermaths)
         for event in (Recovered(), *recovery.missed):
             self._number(event)
         self._steer(self._steering)
@@ -355,7 +376,7 @@ class Session:
                 track.drain()
             if self._disconnection and self._disconnection.lost_audio:
                 track.cut_off()
-            track.end_turn("close")
+            track.end_turn("close", forced=reason != "requested")
 
     def _timers(self) -> list[tuple[float, Callable[[], None]]]:
         timers = [(track.reconciler.deadline, track.reconciler.on_tick) for track in self.tracks]

@@ -45,6 +45,8 @@ def terminal_event(
         words=segment.words,
         speaker=transcript.speaker or (None if track == DEFAULT_TRACK else track),
         missing_ms=ending.missing_ms,
+        cut_off=ending.cut_off,
+        expected=segment.expect,
         vad_profile=segment.profiles.vad.name,
         transcription_profile=segment.profiles.transcription.name,
         model=transcript.model,

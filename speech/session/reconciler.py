@@ -37,6 +37,8 @@ class Reconciler:
         self.next_item = 1
         self.language: str | None = None
         self.expectation: Expectation | None = None
+        self.message_no = 0
+        """Messages up to this one were about turns that have had their terminal event."""
         self._context = context
         self._track = track
         self._timeline = timeline
@@ -73,7 +75,7 @@ class Reconciler:
             case "resumed":
                 self._withdraw_early(segment)
             case reason:
-                self._end_turn(segment, reason)
+                self._end_turn(segment, reason, cut_off=signal.cut_off)
 
     def on_result(self, result: Result) -> None:
         """A result whose job is no longer awaited, being repeated, cancelled or stale, changes nothing."""
@@ -125,6 +127,7 @@ class Reconciler:
 
     def clear(self) -> None:
         if segment := self.open_segment:
+            segment.message_no = self._context.message_no
             self._abandon(segment, Cause.CLEAR)
 
     def discard(self) -> None:
@@ -211,9 +214,10 @@ class Reconciler:
                 segment.captions.withdraw_early(early.text)
         segment.final_job = segment.result = None
 
-    def _end_turn(self, segment: Segment, reason: EndReason) -> None:
+    def _end_turn(self, segment: Segment, reason: EndReason, *, cut_off: bool = False) -> None:
         turn, timeline = segment.turn, self._timeline
         segment.apply(Cause.TURN_END)
+        segment.message_no = self._context.message_no
         segment.ending = Ending(
             reason,
             at=self._context.now,
@@ -223,6 +227,7 @@ class Reconciler:
             missing_ms=timeline.lost_ms(
                 turn.speech_start_ms - LOSS_MARGIN_MS, turn.speech_end_ms + LOSS_MARGIN_MS
             ),
+            cut_off=cut_off,
         )
         self._context.emit(SpeechStopped(**self._item(segment), end_ms=turn.end_ms, reason=reason))
         if segment.engine.streaming:
@@ -253,6 +258,7 @@ class Reconciler:
         context = self._context
         while self.segments and self.segments[0].is_settled:
             segment = self.segments.popleft()
+            self.message_no = max(self.message_no, segment.message_no)
             if segment.state is State.FINAL_RECEIVED and segment.transcript:
                 segment.apply(Cause.RELEASE)
                 self.language = segment.transcript.language

@@ -23,6 +23,7 @@ class Ending:
     capture_ms: float
     network_ms: float
     missing_ms: int
+    cut_off: bool
 
 
 @dataclass(eq=False)
@@ -45,6 +46,8 @@ class Segment:
     loss: str = ""
     """Why its audio is known to be incomplete, if not for a gap."""
     superseded_by: str = ""
+    message_no: int = 0
+    """The last message that had come when the turn ended or was cleared."""
 
     def allows(self, cause: Cause) -> bool:
         return cause in TRANSITIONS[self.state]

@@ -12,6 +12,7 @@ from .ticket import Ticket
 
 KEPT_EVENTS = 4_096
 RECHECKED_ENDINGS = 16  # A client that has a final may still lack its decision.
+EPOCHS_PER_PROCESS = 100_000  # A process may have begun epochs that never reached the store.
 _ENDING: TypeAdapter[TerminalEvent] = TypeAdapter(TerminalEvent)
 _sessions = sql.Table(
     "auricle_sessions",
@@ -90,7 +91,9 @@ class SessionStore:
                     db.execute(renumbered, {"cursor": cursor + 1 + len(missed)})
                 missed += decisions_of(db, ending.idempotency_key) if isinstance(ending, Final) else []
         ticket = Ticket.model_validate_json(found.ticket).model_copy(update={"recoveries": recoveries})
-        return ticket, Recover(Checkpoint.model_validate_json(found.checkpoint), cursor, tuple(missed))
+        checkpoint = Checkpoint.model_validate_json(found.checkpoint)
+        last_epoch = max(checkpoint.epoch, recoveries * EPOCHS_PER_PROCESS - 1)
+        return ticket, Recover(checkpoint.model_copy(update={"epoch": last_epoch}), cursor, tuple(missed))
 
     def forget(self, ticket: Ticket) -> None:
         self._remove((_session.session_id == ticket.session_id) & (_session.recoveries == ticket.recoveries))

@@ -10,7 +10,7 @@ from ..audio.mismatch import FormatWatch, check_duration
 from ..audio.normalizer import Normalizer, levels_dbfs
 from ..audio.sequencer import Gap, Sequencer
 from ..contract import Frame
-from ..engines import Audio
+from ..engines import Audio, Expectation
 from ..errors import AuricleError
 from ..events import (
     AudioGap,
@@ -25,13 +25,13 @@ from ..events import (
     Terminal,
 )
 from ..jobs import Result
-from ..turns.completeness import silence_wait_ms
 from ..turns.detector import Signal, TurnDetector
 from ..turns.silero import WINDOW_MS
 from .checkpoint import Mark
 from .context import Context
 from .reconciler import Reconciler
 from .timeline import Place, Timeline
+from .waiting import Wait, wait_in
 
 MAX_BAD_FRAMES_IN_A_ROW = 25
 HURRIED_LEAD_MS = 5_000
@@ -65,6 +65,7 @@ class Track:
         self._hurried_ms = 0.0  # How much has come since it got that far ahead.
         self._fed_at = self._awaited_from = context.now
         self._last_batch_ms = 0.0
+        self._wait = Wait()
 
     @property
     def audio_deadline(self) -> float | None:
@@ -73,7 +74,9 @@ class Track:
         if self._sequencer.deadline is not None:
             return self._sequencer.deadline
         if self.detector.is_open and vad.mode == "server":
-            return self._awaited_from + self._last_batch_ms + vad.idle_timeout_ms
+            return (
+                self._awaited_from + self._last_batch_ms + max(vad.idle_timeout_ms, self._wait.dictation_ms)
+            )
         return None
 
     @property
@@ -89,8 +92,8 @@ class Track:
         usual_ms, segment, detector = BATCH_MS + slack_ms, self.reconciler.open_segment, self.detector
         if segment is None:
             return usual_ms
-        if segment.final_job and segment.profiles.vad.eagerness:  # Its result may shorten the wait.
-            usual_ms /= 2
+        if segment.final_job and (segment.profiles.vad.eagerness or self._wait.dictation_ms):
+            usual_ms /= 2  # Its result may shorten the wait.
         else:
             usual_ms = IN_TURN_BATCH_MS + slack_ms
         until_partial_ms = self.reconciler.partial_due_ms(segment) - detector.received_ms + WINDOW_MS
@@ -123,7 +126,8 @@ class Track:
         self.detector.start_at(mark.start_ms, mark.floor_ms)
         reconciler = self.reconciler
         reconciler.next_item, reconciler.language = mark.next_item, mark.language
-        reconciler.expectation = mark.expect
+        reconciler.expectation, reconciler.message_no = mark.expect, mark.message_no
+        self._update_wait()
 
     @property
     def stats(self) -> AudioStats:
@@ -165,11 +169,11 @@ class Track:
         else:
             self.end_turn("idle")
 
-    def end_turn(self, reason: EndReason) -> None:
+    def end_turn(self, reason: EndReason, *, forced: bool = False) -> None:
         self.drain()
         if reason == "close":
             self._account_for_resend(0)
-        signals = self.detector.close(reason)
+        signals = self.detector.close(reason, forced=forced)
         self._signal(signals)
         if reason == "commit" and not signals:
             self._context.emit(EmptyCommit(track=self.name, at_ms=round(self._timeline.end_ms)))
@@ -186,6 +190,13 @@ class Track:
         self.detector.close("commit")
         self.reconciler.clear()
         self._context.emit(Cleared(track=self.name, at_ms=round(self._timeline.end_ms)))
+
+    def expect(self, expectation: Expectation | None) -> None:
+        """The mark takes it at once, since an agent that is not the audio's sender will not resend it."""
+        self.reconciler.expect(expectation)
+        if all(segment.is_open for segment in self.reconciler.segments):
+            self.mark = self.mark.model_copy(update={"expect": expectation})
+        self._update_wait()
 
     def press(self, digit: str) -> None:
         self._context.emit(KeyPressed(track=self.name, digit=digit, at_ms=round(self._timeline.end_ms)))
@@ -227,8 +238,14 @@ class Track:
 
     def _move_mark(self, floor_ms: int, next_item: int) -> None:
         if place := self._timeline.place_at(floor_ms):
-            heard = {"language": self.reconciler.language, "expect": self.reconciler.expectation}
-            self.mark = Mark(**place._asdict(), **heard, floor_ms=floor_ms, next_item=next_item)
+            self.mark = Mark(
+                **place._asdict(),
+                floor_ms=floor_ms,
+                next_item=next_item,
+                language=self.reconciler.language,
+                expect=self.reconciler.expectation,
+                message_no=self.reconciler.message_no,
+            )
 
     def _add_frame(self, frame: Frame) -> None:
         self._awaits_resend = False
@@ -274,13 +291,13 @@ class Track:
     def _signal(self, signals: list[Signal]) -> None:
         for signal in signals:
             self.reconciler.on_signal(signal)
-        eagerness, segment = self._context.profiles.vad.eagerness, self.reconciler.open_segment
-        if eagerness and segment and (segment.final_job or segment.transcript):
-            wait_ms = silence_wait_ms(
-                eagerness, segment.transcript, segment.expect, segment.turn.longest_pause_ms
-            )
-            for signal in self.detector.wait_for(wait_ms):
-                self.reconciler.on_signal(signal)
+        self._update_wait()
+        if self._wait.pause_ms is not None and (endings := self.detector.wait_for(self._wait.pause_ms)):
+            self._signal(endings)
+
+    def _update_wait(self) -> None:
+        self._wait = wait_in(self.reconciler, self._context)
+        self.detector.least_wait_ms = self._wait.dictation_ms
 
     def _show_meter(self, start_ms: int, windows: Audio, scores: list[float]) -> None:
         levels, rounded = tuple(levels_dbfs(windows)), tuple(round(score, 2) for score in scores)

@@ -14,6 +14,7 @@ from .silero import QUIET_PROBABILITY, WINDOW_MS, Silero, voiced_spans
 
 HINT_LASTS_MS = 1_000
 LEAD_IN_GAP_WINDOWS = 10  # A faint first word has dips this long.
+MID_SPEECH_MS = 192  # Audio that stops after less silence than this may have stopped between two words.
 CUT_SMOOTHING_WINDOWS = 5  # Longer than the closure of a stop consonant, shorter than a breath.
 
 
@@ -43,6 +44,8 @@ class Turn:
 class Signal:
     kind: Literal["started", "grew", "paused", "resumed"] | EndReason
     turn: Turn
+    cut_off: bool = False
+    """The turn has ended, though the speaker may not have finished."""
 
 
 class TurnDetector:
@@ -51,6 +54,8 @@ class TurnDetector:
     ) -> None:
         self.on_scored: Callable[[int, Audio, list[float]], None] | None = None
         """Is given the start time, the windows and the speech probabilities of each new stretch."""
+        self.least_wait_ms = 0
+        """Of every pause for which `wait_for` has not been called."""
         self._rate_hz = rate_hz
         self._max_audio_ms = max_audio_ms
         self._window = self._samples(WINDOW_MS)
@@ -67,6 +72,7 @@ class TurnDetector:
         self._floor = 0  # Audio before this belongs to an earlier turn.
         self._hinted_until = 0
         self._in_gap = False
+        self._broken_until = -1  # The end of the latest gap that began in mid-speech.
 
     @property
     def is_open(self) -> bool:
@@ -123,6 +129,8 @@ class TurnDetector:
         """Lets time pass without audio. It counts as silence, but a long stretch costs nothing."""
         remaining = self._samples(duration_ms)
         signals: list[Signal] = []
+        if self._onset is not None and self.silent_ms < MID_SPEECH_MS:
+            self._broken_until = self._received + remaining
         while remaining and (self.is_open or self._audio.any()):
             size = min(remaining, self._rate_hz)
             signals += self.push(np.zeros(size, np.float32))
@@ -132,13 +140,18 @@ class TurnDetector:
         self._onset = self._onset if self.is_open else None
         return signals
 
-    def close(self, reason: EndReason) -> list[Signal]:
-        """Ends the turn now, with all the audio that has come."""
+    def close(self, reason: EndReason, *, forced: bool = False) -> list[Signal]:
+        """Ends the turn now, with all the audio that has come.
+
+        If the end is `forced` on the caller, a short pause is no sign that they had finished.
+        """
         signals = []
         if not self.is_open and self._onset is not None:  # The stream ends inside a word.
             signals.append(self._open())
         if self.is_open:
-            signals.append(self._end(reason, self._pause or self._turn(self._received)))
+            is_early = self.silent_ms < (self._silence_ms if forced else MID_SPEECH_MS)
+            turn = self._pause or self._turn(self._received)
+            signals.append(self._end(reason, turn, cut_off=is_early and reason != "commit"))
         self._floor = self._received
         return signals
 
@@ -203,11 +216,12 @@ class TurnDetector:
                 onset = position
         return onset
 
-    def _end(self, reason: EndReason, turn: Turn) -> Signal:
+    def _end(self, reason: EndReason, turn: Turn, *, cut_off: bool = False) -> Signal:
         assert self._start is not None
+        cut_off |= reason == "max_length" or (reason != "commit" and self._speech_end <= self._broken_until)
         self._floor = self._start + len(turn.audio)
         self._start = self._onset = self._pause = self._wait_ms = None
-        return Signal(reason, turn)
+        return Signal(reason, turn, cut_off)
 
     def _cut(self, start: int) -> list[Signal]:
         """Ends the turn at the quietest place in its second half, and opens the next one there."""
@@ -260,7 +274,7 @@ class TurnDetector:
 
     @property
     def _silence_ms(self) -> int:
-        return self._profile.silence_ms if self._wait_ms is None else self._wait_ms
+        return max(self._profile.silence_ms, self.least_wait_ms) if self._wait_ms is None else self._wait_ms
 
     @property
     def _pause_ms(self) -> int:

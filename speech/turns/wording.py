@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from ..entities.emails import find_emails
 from ..entities.numerals import Numeral, numerals
 from ..entities.scanning import folded
 from ..text.spelling import HAN, spelling_of
@@ -27,6 +28,13 @@ _SELDOM_LAST = re.compile(
 _TRAILS_OFF = ("..", "…", ",", "，", "、", "-", "—", ":")
 _ONE_WORD = re.compile(rf"[{HAN}]{{1,2}}|[^\s{HAN}]+")
 _ANNOUNCES_DIGITS = re.compile(r"number|phone|mobile|code|account|card|call me|reach me|号|码|电话|手机")
+_IN_AN_EMAIL = re.compile(
+    r"(e-?mail( address)?('s| is|:)|邮箱(地址)?是).{0,60}$"
+    r"|(@|艾特) ?[\w-]*$|(\b(dot|underscore)|下划线)$"
+    r"|\w (dot|underscore) (?!(com|org|net|edu|gov|io|uk|cn)\b)\w+( at( \w+)?)?$"
+    r"|\bat (gmail|yahoo|outlook|hotmail|icloud|qq)$|[a-z]\.[a-z]{2,} at( \w+)?$"
+    r"|(?<![\w'])([a-z][ ,-]+){2,}[a-z]( at( \w+)?)?$"  # Letters that are spelt out.
+)
 _SEPARATORS = " ,，.。!-—…、"
 
 
@@ -68,6 +76,17 @@ class Wording:
     @property
     def trails_off(self) -> bool:
         return self._text.endswith(_TRAILS_OFF)
+
+    @property
+    def is_inside_an_email(self) -> bool:
+        """An address has been announced or begun, and is not whole yet."""
+        goes_on = self._bare.endswith(" dot")
+        return bool(_IN_AN_EMAIL.search(self._bare)) and (goes_on or not any(find_emails(self._bare)))
+
+    @property
+    def may_lead_to_digits(self) -> bool:
+        """For a caption, which lacks the latest words."""
+        return bool(self.last_digits.figures or _ANNOUNCES_DIGITS.search(self._bare))
 
     @property
     def last_digits(self) -> Digits:

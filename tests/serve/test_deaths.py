@@ -30,11 +30,11 @@ IN_SECOND_UTTERANCE_S = len(scene("weather", 1.2)) / 16_000 + 0.9
     ],
 )
 @pytest.mark.timeout(120)
-async def test_every_utterance_is_decided_once_whole_and_in_order(server, victim, lines):
+async def test_every_utterance_is_committed_once_whole_and_in_order(server, victim, lines):
     def commits(**query):
         return httpx.get(
             f"{server.url}/v1/commits",
-            params=query | {"limit": 1_000, "verdict": ["commit", "confirm"]},
+            params=query | {"limit": 1_000},
             headers=AUTHORIZED,
         ).json()
 

@@ -1,7 +1,9 @@
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from auricle.client import irreversible, may_start
@@ -11,9 +13,10 @@ from auricle.speech.errors import AuricleError
 from auricle.speech.gate.downstream import NotStored, Stored
 from auricle.speech.gate.gate import Gate
 from auricle.speech.gate.policy import Policy
-from auricle.speech.messages import Expect, Playing
-from auricle.speech.session import Connect
+from auricle.speech.messages import Close, Commit, Expect, Playing
+from auricle.speech.session import Connect, End
 from tests.driver import Driver
+from tests.recordings import spoken
 from tests.stores import decision
 
 POLICY = Policy(name="test-v1")
@@ -54,6 +57,100 @@ def test_missing_frames_and_a_lost_utterance_before_need_confirmation():
     driver.speak("yes", 1).wait(60_000)
     say(say(driver, "Go on."), "Go on.")
     assert verdicts(driver) == [("confirm", "frames"), ("confirm", "order"), ("commit",)]
+
+
+@pytest.mark.parametrize("between", ["", "Mm-hmm."], ids=["a cough", "a backchannel"])
+def test_what_is_no_turn_does_not_make_up_for_a_lost_utterance(between):
+    driver = Driver(policy=POLICY).speak("yes", 1)
+    driver.wait(60_000)
+    driver.give(Playing(state="started"))
+    say(say(say(driver, between), "Go ahead."), "Thanks.")
+    assert verdicts(driver)[-2:] == [("confirm", "order"), ("commit",)]
+
+
+def answer_all(driver):
+    for job in driver.take("early", "final"):
+        driver.answer(job, "I want to pay.", confidence=1)
+    return driver
+
+
+def mute(driver, ms=700):
+    driver.send([replace(frame, capture_ts_ms=frame.capture_ts_ms + ms) for frame in driver.frames(1)])
+
+
+ENDINGS = {
+    "shutdown": (lambda driver: driver.give(End("shutdown")), "close"),
+    "hang-up": (lambda driver: driver.give(End("requested")), "close"),
+    "close": (lambda driver: driver.give(Close()), "close"),
+    "no more frames": (lambda driver: driver.wait(2_000), "idle"),
+    "mute": (mute, "silence"),
+}
+
+
+@pytest.mark.parametrize("how", ENDINGS)
+def test_a_turn_that_is_cut_in_mid_speech_is_held_and_says_why(how):
+    end, end_reason = ENDINGS[how]
+    end(driver := Driver(policy=POLICY).speak(spoken("amount")[:24_000]))
+    assert verdicts(answer_all(driver)) == [("confirm", "cut")]
+    assert (driver.unstored[0].end_reason, driver.of(e.Final)[0].cut_off) == (end_reason, True)
+
+
+@pytest.mark.parametrize("how", ENDINGS)
+def test_after_a_pause_only_the_server_cuts_a_turn(how):
+    driver = Driver(policy=POLICY).speak("amount")
+    while driver.session.tracks[0].detector.silent_ms < 250:
+        driver.speak(0.02)
+    ENDINGS[how][0](driver)
+    assert verdicts(answer_all(driver)) == [("confirm", "cut") if how == "shutdown" else ("commit",)]
+
+
+def test_the_clients_commit_is_no_cut():
+    driver = Driver(policy=POLICY).speak(spoken("amount")[:24_000])
+    driver.give(Commit())
+    assert verdicts(answer_all(driver)) == [("commit",)] and driver.unstored[0].end_reason == "commit"
+
+
+def test_both_parts_of_a_turn_over_the_length_limit_are_held():
+    driver = Driver(policy=POLICY, vad={"max_segment_ms": 3_000})
+    answer_all(driver.speak(spoken("story")[:64_000], 1.5))
+    assert verdicts(say(driver, "Yes.")) == [("confirm", "cut"), ("confirm", "cut"), ("commit",)]
+    assert [each.end_reason for each in driver.unstored] == ["max_length", "silence", "silence"]
+
+
+def test_the_rest_of_a_turn_is_held_after_a_mute_too():
+    driver = Driver(policy=POLICY).speak(spoken("amount")[:24_000])
+    driver.wait(3_000)
+    rest = driver.frames(np.array(spoken("amount")[24_000:]), 1)
+    driver.send([replace(frame, capture_ts_ms=frame.capture_ts_ms + 3_000) for frame in rest])
+    assert verdicts(answer_all(driver)) == [("confirm", "cut")] * 2
+
+
+@pytest.mark.parametrize(
+    ("text", "fields", "checks"),
+    [
+        ("4155550132", {"length": 10}, ()),
+        ("It's 415, um, 555-0132, thanks.", {"length": 10}, ()),
+        ("415550132", {"length": 10}, ("length",)),
+        ("41555550132", {"length": 10}, ("length",)),
+        ("Four.", {"length": 10}, ("length",)),
+        ("幺三八二六五四九八七", {"length": 11}, ("length",)),
+        ("One moment, please.", {"length": 10}, ()),
+        ("4111111111111111", {"length": 16}, ()),
+        ("4111111111111112", {"length": 16}, ("check_digit",)),
+        ("4111111111111112", {"length": 16, "card": False}, ()),
+        ("30569309025905", {"card": True}, ("check_digit",)),
+        ("30569309025905", {}, ()),
+        ("3782 822463 10005", None, ()),
+        ("4111, 1111, 1111, 1112.", None, ("check_digit",)),
+        ("My card is 3056 930902 5905.", None, ("check_digit",)),
+    ],
+)
+def test_a_number_of_the_wrong_length_or_with_a_wrong_check_digit_is_held(text, fields, checks):
+    driver = Driver(policy=POLICY, capabilities=Capabilities(expectations=True, word_timestamps=True))
+    if fields is not None:
+        driver.give(Expect(kind="digits", **fields))
+    say(driver, text).speak(3)
+    assert verdicts(driver) == [("confirm" if checks else "commit", *checks)]
 
 
 def test_a_repeated_stale_or_overtaking_final_is_rejected():
@@ -99,6 +196,23 @@ def test_a_decision_that_cannot_be_stored_is_an_error_and_no_commit():
 def test_echoes_and_backchannels_over_the_agent_are_no_turns(state, text, expected):
     driver = Driver(policy=POLICY)
     driver.give(Playing(state=state, recent_text="Your order is ready."))
+    assert verdicts(say(driver, text)) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("played", "text", "expected"),
+    [
+        ("Say yes to confirm.", "Yes.", ("commit",)),
+        ("yes to confirm, or", "Yes.", ("commit",)),
+        ("确认请说是", "是。", ("commit",)),
+        ("Say yes to confirm.", "Say yes.", ("reject", "echo")),
+        ("Yes, your order", "Yes.", ("reject", "echo")),
+        ("ready. No problem", "No.", ("reject", "echo")),
+    ],
+)
+def test_an_answer_that_the_question_names_is_no_echo(played, text, expected):
+    driver = Driver(policy=POLICY)
+    driver.give(Playing(state="started", recent_text=played))
     assert verdicts(say(driver, text)) == [expected]
 
 
