@@ -158,7 +158,7 @@ class SessionDirectory:
         self._monitor.metrics.count_refusals(codes)
 
     async def metrics(self) -> bytes:
-        return self._monitor.render(len(self._pool.taken), self._rollout.state)
+        return self._monitor.render(len(self._pool.taken), self._setup.engines, self._rollout.state)
 
     async def drain(self, timeout_s: float) -> None:
         """Refuses new sessions, and lets the open ones finish their turns and their bundles."""

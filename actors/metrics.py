@@ -23,12 +23,13 @@ COUNTERS = {
     "sessions": ("sessions_opened", None, "Sessions opened."),
     "recoveries": ("session_recoveries", None, "Sessions taken over from a dead process."),
     "endings": ("segments", "outcome", "Segments, by their terminal event."),
+    "finals": ("finals", "model", "Finals, by the model that wrote them."),
     "empty": ("empty_finals", None, "Turns in which there was no speech."),
     "decisions": ("decisions", "verdict", "The gate's stored decisions."),
     "rejections": ("rejections", "check", "Rejected finals. Out of order is `order`, and repeated `unique`."),
     "errors": ("session_errors", "code", "Errors told to open sessions, such as `stale_epoch`."),
-    "caption_characters": ("caption_characters", None, "Characters of each final's last partial."),
-    "caption_characters_rewritten": ("caption_characters_rewritten", None, "Those that the final changed."),
+    "caption_characters": ("caption_characters", "model", "Characters of each final's last partial."),
+    "caption_characters_rewritten": ("caption_characters_rewritten", "model", "Those the final changed."),
     "timestamp_regressions": ("timestamp_regressions", None, "Finals that began before the last one ended."),
     "audio_ms": ("audio_seconds", None, "Audio received."),
     "clipped_ms": ("audio_clipped_seconds", None, "Audio at full scale."),
@@ -51,7 +52,7 @@ class Metrics:
         self._latency = Histogram(
             "auricle_latency_seconds",
             "The stages of a turn.",
-            ["stage"],
+            ["stage", "model"],
             registry=self._registry,
             buckets=BUCKETS_S,
         )
@@ -79,14 +80,13 @@ class Metrics:
                 (counter.labels(label) if label else counter).inc(
                     amount / 1000 if name.endswith("_ms") else amount
                 )
-        for timing in tally.timings:
-            for stage in Timing.model_fields:
-                if (ms := getattr(timing, stage)) is not None:
-                    self._latency.labels(stage.removesuffix("_ms").replace("total", "final")).observe(
-                        ms / 1000
-                    )
+        for model, timing in tally.timings:
+            for field in Timing.model_fields:
+                if (ms := getattr(timing, field)) is not None:
+                    stage = field.removesuffix("_ms").replace("total", "final")
+                    self._latency.labels(stage, model).observe(ms / 1000)
         for ms in tally.reply_ms:
-            self._latency.labels("reply").observe(ms / 1000)
+            self._latency.labels("reply", "").observe(ms / 1000)
 
     def count_refusals(self, codes: Counts[str]) -> None:
         for code, amount in codes.items():
@@ -99,16 +99,16 @@ class Metrics:
         self._trips.labels(action).inc()
 
     def render(
-        self, actors: int, jobs: Counts[str], loads: dict[str | None, tuple[float, float]], rollout: Rollout
+        self, actors: int, jobs: Counts[str], loads: dict[str, tuple[float, float]], rollout: Rollout
     ) -> bytes:
         self._actors.set(actors)
         for job_class in get_args(JobClass):
             self._jobs.labels(job_class).set(jobs[job_class])
         self._load.clear()
         self._slowdown.clear()
-        for model, (load, slowdown) in ({None: (0, 1)} | loads).items():
-            self._load.labels(model or "default").set(load)
-            self._slowdown.labels(model or "default").set(slowdown)
+        for model, (load, slowdown) in loads.items():
+            self._load.labels(model).set(load)
+            self._slowdown.labels(model).set(slowdown)
         self._safe.labels("breaker").set(rollout.safe_by == BREAKER)
         self._safe.labels("operator").set(rollout.safe_by not in (None, BREAKER))
         for mode in ("shadow", "canary"):

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from statistics import fmean
 
+from ..speech.engines import Capabilities
 from ..speech.rollout.breaker import Window, Witness
 from ..speech.rollout.comparison import ArmRecord, ArmReport
 from ..speech.rollout.state import Arm, Rollout
@@ -89,8 +90,11 @@ class Monitor:
     def arm_reports(self) -> list[ArmReport]:
         return [record.report(arm) for arm, record in sorted(self._arms.items())]
 
-    def render(self, actors: int, rollout: Rollout) -> bytes:
-        return self.metrics.render(actors, sum(self._jobs.values(), Counter()), self._recent_loads(), rollout)
+    def render(self, actors: int, engines: dict[str | None, Capabilities], rollout: Rollout) -> bytes:
+        """Where two pools of transcribers run the same model, the busier one is shown."""
+        recent = self._recent_loads()
+        loads = sorted((engine.model, recent.get(name, (0, 1))) for name, engine in engines.items())
+        return self.metrics.render(actors, sum(self._jobs.values(), Counter()), dict(loads), rollout)
 
     def _recent_loads(self) -> dict[str | None, tuple[float, float]]:
         """The mean load and slowdown of each model's transcribers."""

@@ -20,7 +20,8 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """Two groups of about equal length run side by side: one shares a server, and the other does not."""
     apart = ("tests/speech/", "tests/benchmarks/", "tests/cli/test_evaluate")
-    apart += tuple(f"tests/cluster/test_embedded.py::test_{name}" for name in ("a_stop_signal", "an_engine"))
+    own_server = ("a_stop_signal", "an_engine", "an_utterance")
+    apart += tuple(f"tests/cluster/test_embedded.py::test_{name}" for name in own_server)
     for item in items:
         item.add_marker(pytest.mark.xdist_group("apart" if item.nodeid.startswith(apart) else "server"))
 

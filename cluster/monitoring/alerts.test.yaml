@@ -11,23 +11,33 @@ tests:
       - {series: 'auricle_segments_total{outcome="segment.timed_out"}', values: 0+4x30}
       - {series: 'auricle_refusals_total{code="busy"}', values: 0+3x30}
       - {series: 'auricle_breaker_trips_total{action="rollback"}', values: 0x27 1x2}
-      - {series: 'auricle_latency_seconds_bucket{stage="final",le="1"}', values: 0+90x30}
-      - {series: 'auricle_latency_seconds_bucket{stage="final",le="3"}', values: 0+90x30}
-      - {series: 'auricle_latency_seconds_bucket{stage="final",le="5"}', values: 0+100x30}
-      - {series: 'auricle_latency_seconds_bucket{stage="final",le="+Inf"}', values: 0+100x30}
-      - {series: 'auricle_latency_seconds_count{stage="final"}', values: 0+100x30}
-      - {series: 'auricle_latency_seconds_bucket{stage="first_partial",le="1"}', values: 0+90x30}
-      - {series: 'auricle_latency_seconds_bucket{stage="first_partial",le="3"}', values: 0+90x30}
-      - {series: 'auricle_latency_seconds_bucket{stage="first_partial",le="5"}', values: 0+100x30}
-      - {series: 'auricle_latency_seconds_bucket{stage="first_partial",le="+Inf"}', values: 0+100x30}
-      - {series: 'auricle_latency_seconds_count{stage="first_partial"}', values: 0+100x30}
+      - {series: 'auricle_latency_seconds_bucket{stage="final",model="a",le="1"}', values: 0+40x30}
+      - {series: 'auricle_latency_seconds_bucket{stage="final",model="b",le="1"}', values: 0+50x30}
+      - {series: 'auricle_latency_seconds_bucket{stage="final",model="a",le="3"}', values: 0+40x30}
+      - {series: 'auricle_latency_seconds_bucket{stage="final",model="b",le="3"}', values: 0+50x30}
+      - {series: 'auricle_latency_seconds_bucket{stage="final",model="a",le="5"}', values: 0+50x30}
+      - {series: 'auricle_latency_seconds_bucket{stage="final",model="b",le="5"}', values: 0+50x30}
+      - {series: 'auricle_latency_seconds_bucket{stage="final",model="a",le="+Inf"}', values: 0+50x30}
+      - {series: 'auricle_latency_seconds_bucket{stage="final",model="b",le="+Inf"}', values: 0+50x30}
+      - {series: 'auricle_latency_seconds_count{stage="final",model="a"}', values: 0+50x30}
+      - {series: 'auricle_latency_seconds_count{stage="final",model="b"}', values: 0+50x30}
+      - {series: 'auricle_latency_seconds_bucket{stage="first_partial",model="a",le="1"}', values: 0+40x30}
+      - {series: 'auricle_latency_seconds_bucket{stage="first_partial",model="b",le="1"}', values: 0+50x30}
+      - {series: 'auricle_latency_seconds_bucket{stage="first_partial",model="a",le="3"}', values: 0+40x30}
+      - {series: 'auricle_latency_seconds_bucket{stage="first_partial",model="b",le="3"}', values: 0+50x30}
+      - {series: 'auricle_latency_seconds_bucket{stage="first_partial",model="a",le="5"}', values: 0+50x30}
+      - {series: 'auricle_latency_seconds_bucket{stage="first_partial",model="b",le="5"}', values: 0+50x30}
+      - {series: 'auricle_latency_seconds_bucket{stage="first_partial",model="a",le="+Inf"}', values: 0+50x30}
+      - {series: 'auricle_latency_seconds_bucket{stage="first_partial",model="b",le="+Inf"}', values: 0+50x30}
+      - {series: 'auricle_latency_seconds_count{stage="first_partial",model="a"}', values: 0+50x30}
+      - {series: 'auricle_latency_seconds_count{stage="first_partial",model="b"}', values: 0+50x30}
       - {series: 'auricle_latency_seconds_bucket{stage="reply",le="1"}', values: 0+90x30}
       - {series: 'auricle_latency_seconds_bucket{stage="reply",le="3"}', values: 0+90x30}
       - {series: 'auricle_latency_seconds_bucket{stage="reply",le="5"}', values: 0+100x30}
       - {series: 'auricle_latency_seconds_bucket{stage="reply",le="+Inf"}', values: 0+100x30}
       - {series: 'auricle_latency_seconds_count{stage="reply"}', values: 0+100x30}
-      - {series: 'auricle_transcriber_load{model="default"}', values: 0.7x30}
-      - {series: 'auricle_partial_slowdown{model="default"}', values: 2.5x30}
+      - {series: 'auricle_transcriber_load{model="a+b"}', values: 0.7x30}
+      - {series: 'auricle_partial_slowdown{model="a+b"}', values: 2.5x30}
       - {series: 'auricle_session_interruptions_total', values: 0x27 1x2}
       - {series: 'auricle_recording_failures_total', values: 0x27 1x2}
       - {series: 'auricle_empty_finals_total', values: 0+80x30}
@@ -78,8 +88,8 @@ tests:
       - {series: 'auricle_latency_seconds_bucket{stage="reply",le="5"}', values: 0+2x30}
       - {series: 'auricle_latency_seconds_bucket{stage="reply",le="+Inf"}', values: 0+2x30}
       - {series: 'auricle_latency_seconds_count{stage="reply"}', values: 0+2x30}
-      - {series: 'auricle_transcriber_load{model="default"}', values: 0.5x25 0.9x4}
-      - {series: 'auricle_partial_slowdown{model="default"}', values: 1.5x30}
+      - {series: 'auricle_transcriber_load{model="a+b"}', values: 0.5x25 0.9x4}
+      - {series: 'auricle_partial_slowdown{model="a+b"}', values: 1.5x30}
       - {series: 'auricle_session_interruptions_total', values: 0x27 0x2}
       - {series: 'auricle_recording_failures_total', values: 0x27 0x2}
       - {series: 'auricle_empty_finals_total', values: 0+40x30}

@@ -40,16 +40,16 @@ groups:
           summary: The breaker has rolled a candidate profile back.
       - alert: AuricleSlowFinals
         expr: |
-          histogram_quantile(0.95, rate(auricle_latency_seconds_bucket{stage="final"}[5m])) > 2
-          and increase(auricle_latency_seconds_count{stage="final"}[5m]) >= 20
+          histogram_quantile(0.95, sum without (model) (rate(auricle_latency_seconds_bucket{stage="final"}[5m]))) > 2
+          and sum without (model) (increase(auricle_latency_seconds_count{stage="final"}[5m])) >= 20
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: One final in twenty takes over 2 s after speech ends.
       - alert: AuricleSlowFirstPartials
         expr: |
-          histogram_quantile(0.95, rate(auricle_latency_seconds_bucket{stage="first_partial"}[5m])) > 2
-          and increase(auricle_latency_seconds_count{stage="first_partial"}[5m]) >= 20
+          histogram_quantile(0.95, sum without (model) (rate(auricle_latency_seconds_bucket{stage="first_partial"}[5m]))) > 2
+          and sum without (model) (increase(auricle_latency_seconds_count{stage="first_partial"}[5m])) >= 20
         for: 10m
         labels: {severity: warning}
         annotations:

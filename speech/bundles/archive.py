@@ -146,12 +146,13 @@ class Archive:
 
 
 def recorded_model(bundles: list[str | Path]) -> str | None:
-    """That of the first one that can be read."""
+    """That of the first one that can be read. An engine that names no model is recorded as module:Class."""
     for bundle in map(Bundle, bundles):
         with suppress(AuricleError):
             head = bundle.head
             named = head.profiles.transcription and head.profiles.transcription.model
-            return (head.start.models or {}).get(named or "", head.start.engine).model or None
+            model = (head.start.models or {}).get(named or "", head.start.engine).model
+            return model if model and ":" not in model else None
     return None
 
 

@@ -25,7 +25,7 @@ def describe(event: AnyEvent) -> str:
     if isinstance(event, Final):
         timing = event.timing
         stages = f"wait {timing.vad_wait_ms}, queue {timing.queue_ms}, decode {timing.decode_ms}"
-        words.append(f"{timing.total_ms} ms after speech ({stages})")
+        words += [event.model and f"by {event.model},", f"{timing.total_ms} ms after speech ({stages})"]
     return " ".join(filter(None, words))
 
 

@@ -10,7 +10,7 @@ from ..text.words import join_texts
 from . import subtitles
 
 Format = Literal["text", "json", "srt", "vtt"]
-SEGMENT_FIELDS = {"start_ms", "end_ms", "text", "language", "confidence", "speaker", "words"}
+SEGMENT_FIELDS = {"start_ms", "end_ms", "text", "language", "confidence", "speaker", "model", "words"}
 
 
 class FileTranscript:

@@ -13,10 +13,8 @@ class Adapted:
     def __init__(self, engine: Engine, workers: int = 1) -> None:
         self._engine = engine
         self.workers = workers * engine.capabilities.requests_per_worker
-        self.capabilities = replace(
-            engine.capabilities,
-            model=engine.capabilities.model or type(engine).__name__,
-        )
+        name = engine.capabilities.model or f"{type(engine).__module__}:{type(engine).__name__}"
+        self.capabilities = replace(engine.capabilities, model=name)
         if isinstance(engine, streaming.StreamingEngine):
             most = engine.max_idle_streams
             self.capabilities = replace(self.capabilities, streaming=True, max_idle_streams=most)

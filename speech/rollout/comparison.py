@@ -46,7 +46,7 @@ class ArmRecord:
 
     def add(self, tally: Tally) -> None:
         self._counts += tally.counts
-        self._waits_ms += (timing.vad_wait_ms for timing in tally.timings)
+        self._waits_ms += (timing.vad_wait_ms for _, timing in tally.timings)
 
     def report(self, arm: Arm) -> ArmReport:
         counts, waits = self._counts, self._waits_ms

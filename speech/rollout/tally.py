@@ -28,7 +28,8 @@ DOUBTFUL = 0.3
 class Tally:
     counts: Counter[str] = field(default_factory=Counter)
     """Named as `turns`, or with a label as `endings:transcript.final`."""
-    timings: list[Timing] = field(default_factory=list)
+    timings: list[tuple[str, Timing]] = field(default_factory=list)
+    """Of each final, after the model that wrote it."""
     reply_ms: list[int] = field(default_factory=list)
 
     def __bool__(self) -> bool:
@@ -85,12 +86,14 @@ class Tallier:
         self.count("noise", event.end_reason == "max_length" and (is_empty or is_doubtful))
         self.count("timeouts", failed or isinstance(event, TimedOut))
         if isinstance(event, Final):
-            self._tally.timings.append(event.timing)
+            model = event.model or "unknown"
+            self._tally.timings.append((model, event.timing))
+            self.count(f"finals:{model}")
             self.count("timestamp_regressions", event.start_ms < self._final_end_ms.get(event.track, 0))
             self._final_end_ms[event.track] = event.end_ms
             changed, shown = rewritten(caption, event.text)
-            self.count("caption_characters", shown)
-            self.count("caption_characters_rewritten", changed)
+            self.count(f"caption_characters:{model}", shown)
+            self.count(f"caption_characters_rewritten:{model}", changed)
 
 
 def _audio_counts(stats: AudioStats) -> Counter[str]:

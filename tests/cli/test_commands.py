@@ -46,6 +46,7 @@ def test_json_has_times_words_and_the_damage(tmp_path):
     document = json.loads(run.stdout)
     assert [units(segment["text"]) for segment in document["segments"]] == said("weather", "delivery")
     assert document["segments"][0]["words"][0]["start_ms"] == pytest.approx(3_000, abs=200)
+    assert {segment["model"] for segment in document["segments"]} == {MODEL}
     assert document["damage"][0] in run.stderr
 
 

@@ -8,10 +8,12 @@ import psutil
 import pytest
 
 from auricle.client import AuricleError, connect
+from auricle.speech.events import Terminal
 from auricle.speech.gate.store import CommitStore
 from benchmarks.server import AURICLE, Server
-from tests.calls import pcm
+from tests.calls import KEY, call, pcm
 from tests.driver import PCM, heard, said
+from tests.fatal_engine import FATAL_PROMPT
 
 
 def refusal(*arguments, **variables):
@@ -49,6 +51,17 @@ async def test_a_stop_signal_finishes_open_turns_and_leaves_no_process(stop, req
     assert commit.position == events[-2].position
     assert len(family) > 5
     assert [process for process in psutil.wait_procs(family, 3)[1] if process.status() != "zombie"] == []
+
+
+async def test_an_utterance_that_kills_transcribers_is_given_up_and_the_next_caller_is_served(tmp_path):
+    deaths, turn = tmp_path / "deaths", ("weather", 1)
+    with Server(api_key=KEY, engine="tests.fatal_engine:FatalEngine", model=deaths, warm_sessions=1) as server:
+        fatal = {"prompt": FATAL_PROMPT, "final_timeout_ms": 120_000}
+        events = await call(server.url, *turn, speed=1, transcription=fatal)
+        (ending,) = [event for event in events if isinstance(event, Terminal)]
+        assert ending.type == "segment.replay_required" and "died 3 times" in ending.message
+        assert heard(await call(server.url, *turn, transcription=fatal | {"prompt": ""})) == ["hello"]
+    assert len(deaths.read_text().splitlines()) == 3
 
 
 def test_the_http_ports_are_on_loopback(server):

@@ -44,9 +44,10 @@ def exported():
     """The labels of each series, by its metric, once everything has happened at least once."""
     metrics = Metrics()
     counts = Counter(name + ":any" * bool(label) for name, (_, label, _) in COUNTERS.items())
-    metrics.add(Tally(counts, [Timing(**dict.fromkeys(Timing.model_fields, 1))], [1]))
+    metrics.add(Tally(counts, [("any", Timing(**dict.fromkeys(Timing.model_fields, 1)))], [1]))
     series = defaultdict(list)
-    for family in text_string_to_metric_families(metrics.render(0, Counter(), {}, Rollout()).decode()):
+    text = metrics.render(0, Counter(), {"any": (0, 1)}, Rollout()).decode()
+    for family in text_string_to_metric_families(text):
         for sample in family.samples:
             series[sample.name].append(sample.labels)
     return dict(series)

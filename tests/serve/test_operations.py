@@ -16,6 +16,7 @@ from auricle.speech.contract import Framer
 from benchmarks.server import AURICLE
 from tests.calls import ADMIN_KEY, AUTHORIZED, KEY, bearer, call, pcm, socket, until
 from tests.driver import PCM, heard, said
+from tests.recordings import MODEL
 
 CANDIDATE = {"kind": "vad", "name": "patient-v1", "silence_ms": 1_500}
 
@@ -170,10 +171,14 @@ async def test_metrics_and_logs_follow_a_call_by_its_trace_id(server):
         await line.send(json.dumps({"type": "session.open", "contract": PCM.model_dump()}))
         await line.send(b"".join(frame.encode() for frame in Framer(PCM, "0" * 32).frames(pcm("weather", 1))))
         await line.send('{"type": "session.close"}')
-        assert (await until(line, "session.closed"))[0]["trace_id"] == trace_id
+        events = await until(line, "session.closed")
+    assert events[0]["trace_id"] == trace_id
+    assert [event["model"] for event in events if event["type"] == "transcript.final"] == [MODEL]
+    assert {("auricle_transcriber_load", MODEL), ("auricle_partial_slowdown", MODEL)} <= before.keys()
     risen = [
-        ("auricle_latency_seconds_count", "final"),
-        ("auricle_latency_seconds_count", "decode"),
+        ("auricle_latency_seconds_count", MODEL, "final"),
+        ("auricle_latency_seconds_count", MODEL, "decode"),
+        ("auricle_finals_total", MODEL),
         ("auricle_decisions_total", "commit"),
         ("auricle_audio_seconds_total",),
         ("auricle_audio_silent_seconds_total",),

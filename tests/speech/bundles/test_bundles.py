@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from auricle.cli import app
 from auricle.speech.bundles import archive, timeline
-from auricle.speech.bundles.archive import Archive, Bundle
+from auricle.speech.bundles.archive import Archive, Bundle, recorded_model
 from auricle.speech.bundles.journal import Journal
 from auricle.speech.bundles.rehear import rehear
 from auricle.speech.bundles.replay import replay
@@ -22,7 +22,7 @@ from auricle.speech.profiles.choice import Pair, Steering
 from auricle.speech.session import Connect, Frames
 from tests.driver import LIBRARY, SESSION_ID, Driver
 from tests.encoding import opus_packets
-from tests.recordings import spoken
+from tests.recordings import MODEL, spoken
 
 DAY = date(2027, 1, 2)
 FORMAT_1 = Path(__file__).with_name("format_1")
@@ -95,6 +95,18 @@ def test_a_bundle_has_the_fields_profiles_and_hashes_and_audio_only_if_asked(hea
         for row in rows
     )
     assert {type(row[5]) for row in rows} == {int}
+
+
+def test_a_bundle_and_each_of_its_finals_name_the_model(deaf):
+    whole, shown = timeline.summary(Bundle(deaf)), run("bundles", "show", deaf).stdout
+    assert [each["model"] for each in (whole["head"]["start"]["engine"], *whole["final_events"])] == [MODEL] * 3
+    assert " ".join(shown.split()).count(f"by {MODEL}") == 2
+
+
+def test_recognizing_again_takes_the_recorded_model_but_not_an_engines_class_for_one(deaf):
+    assert recorded_model([deaf]) == MODEL
+    edit(deaf, 0, lambda part: part["head"]["start"]["engine"].update(model="custom_engine:KeypadEngine"))
+    assert recorded_model([deaf]) is None
 
 
 def test_replay_reproduces_every_event_and_exits_0(heard, deaf):
@@ -193,3 +205,9 @@ def test_a_bundle_written_in_format_1_opens_whole():
     report = replay(FORMAT_1)
     assert not report.differences and not report.notes
     assert "weather" in timeline.summary(Bundle(FORMAT_1))["final_events"][0]["text"]
+
+
+def test_a_bundle_whose_session_joined_the_excerpts_of_slowed_partials_replays():
+    report = replay(bundle := FORMAT_1.with_name("format_1_slowed"))
+    assert not report.differences and not report.notes
+    assert len(timeline.summary(Bundle(bundle))["partial_events"]) > 5

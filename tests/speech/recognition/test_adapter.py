@@ -4,10 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from auricle.speech.engines import Request, Transcript
+from auricle.speech.engines import Capabilities, Request, Transcript
 from auricle.speech.engines.loader import load_engine
 from auricle.speech.engines.streaming import StreamingEngine
-from auricle.speech.events import EarlyWithdrawn, Final
+from auricle.speech.events import EarlyWithdrawn, Final, Partial
 from auricle.speech.jobs import Job
 from auricle.speech.recognition.adapter import Adapted
 from auricle.speech.scheduling.workers import Workers
@@ -139,4 +139,25 @@ def test_the_example_engine_hears_a_keypad(monkeypatch, tmp_path):
     ]
     audio = np.concatenate(presses).astype(np.float32)
     assert engine.transcribe(Request(audio[:2150], "call", partial=True)).text == "44"
-    assert engine.transcribe(Request(audio, "call")) == Transcript("442#")
+    final = engine.transcribe(Request(audio, "call"))
+    assert (final, final.model) == (Transcript("442#"), "custom_engine:KeypadEngine")
+
+
+class DocumentedEngine:
+    """As docs/engines.md shows one."""
+
+    capabilities = Capabilities(sample_rate_hz=8000, confidence=True)
+
+    def __init__(self, options):
+        self.model = options.model
+
+    def transcribe(self, request):
+        return Transcript(f"{self.model} heard {len(request.audio) // 8000} s", confidence=0.5)
+
+
+def test_an_engine_with_only_transcribe_serves_a_call_at_its_own_rate(tmp_path):
+    engine = load_engine(engine=f"{__name__}:DocumentedEngine", model="mine", cache_dir=tmp_path)
+    driver = Driver(engine).speak(0.5, "weather", 1)
+    (final,) = driver.of(Final)
+    assert (final.text, final.confidence, final.words) == ("mine heard 2 s", 0.5, None)
+    assert driver.of(Partial)[0].text == "mine heard 0 s"

@@ -115,13 +115,13 @@ def test_a_storm_needs_most_callers_and_one_caller_or_one_key_cannot_make_it(sto
 def test_a_sessions_faults_are_counted_and_in_time_forgotten():
     driver, tallier, window = Driver(), Tallier(), Window()
     driver.speak("weather").answer(driver.take("partial")[0], "what is the whether")
-    driver.speak(1).answer(driver.take("early")[-1], "What is the weather?")
+    driver.speak(1).answer(driver.take("early")[-1], "What is the weather?", model="ear")
     driver.speak("yes", 1).answer(driver.take("early")[-1], "")
     driver.speak("yes", 1).wait(60_000)
     for event in driver.events:
         tallier.observe(event)
     counts = tallier.take(driver.session.stats).counts
-    assert (counts["caption_characters"], counts["caption_characters_rewritten"]) == (16, 1)
+    assert (counts["caption_characters:ear"], counts["caption_characters_rewritten:ear"]) == (16, 1)
     assert not tallier.take(driver.session.stats) and counts["audio_ms"] > 4_000
     window.add(counts, now=0)
     assert window.counts(WINDOW_MS) == Counter(turns=3, empty=1, timeouts=1)

@@ -95,6 +95,6 @@ def test_an_engine_that_shares_its_workers_gets_more_jobs_but_keeps_room_for_fin
 def test_a_transcript_names_its_model_and_a_lone_request_raises_what_the_engine_did():
     with released_after(HeldEngine()) as engine:
         workers = Workers(Adapted(engine))
-    assert workers.transcribe(Request(silence(0))).model == "HeldEngine"
+    assert workers.transcribe(Request(silence(0))).model == f"{__name__}:HeldEngine"
     with pytest.raises(AssertionError):
         workers.transcribe(Request(silence(0), prompt="broken"))

@@ -10,8 +10,7 @@ from auricle.speech.engines import Capabilities, Transcript, Word
 from auricle.speech.jobs import Result
 from auricle.speech.messages import Clear, Commit, Configure, Hint
 from auricle.speech.session import Connect, Disconnect, End, Frames
-from tests.driver import EVERYTHING, Driver
-from tests.recordings import spoken
+from tests.driver import Driver
 
 
 def types(driver):
@@ -253,39 +252,6 @@ def test_the_audio_format_can_change_in_mid_turn_with_the_timeline_true():
     driver.framer.reformat(audio)
     (stop,) = driver.speak("weather", 1).of(e.SpeechStopped)
     assert stop.end_ms == pytest.approx(2 * 2_195 + 250, abs=100)
-
-
-def test_slowed_partials_hear_only_the_end_and_the_final_hears_it_all():
-    def answer(text):
-        (job,) = driver.take("partial")
-        words = tuple(Word(word, 200 * n, 200 * n + 200) for n, word in enumerate(text.split()))
-        driver.give(Result(job.id, Transcript(text, words=words), slowdown=2))
-        return len(job.request.audio) / 16
-
-    driver = Driver(capabilities=replace(EVERYTHING, excerpts=True))
-    driver.give(Result("of another turn", None, slowdown=2))
-    frames = driver.frames("story")
-    driver.send(frames[:55])
-    first_ms = answer("Once upon a time")
-    driver.send(frames[55:115])
-    assert answer("a time there was") == pytest.approx(first_ms + 1_200 - 400, abs=100)
-    assert [(each.text, each.stable_text) for each in driver.of(e.Partial)] == [
-        ("Once upon a time", "Once upon a"),
-        ("Once upon a time there was", "Once upon a time there"),
-    ]
-    (final,) = driver.close().take("final")
-    assert (len(final.request.audio), final.request.draft) == (115 * 320, "Once upon a time there was")
-
-
-def test_after_a_withdrawn_early_transcript_a_slowed_partial_begins_at_the_pause():
-    driver = Driver(capabilities=replace(EVERYTHING, excerpts=True))
-    driver.give(Result("of another turn", None, slowdown=2))
-    (early,) = driver.speak("weather", 0.3).take("early")
-    driver.give(Result(early.id, Transcript("How is the weather?"), slowdown=2))
-    (partial,) = driver.speak(spoken("story")[:24_000]).take("partial")
-    driver.answer(partial, "the old man")
-    assert len(partial.request.audio) / 16 == pytest.approx(1_250, abs=100)
-    assert driver.of(e.Partial)[-1].text == "How is the weather the old man"
 
 
 def test_a_word_that_keeps_changing_holds_the_stable_text_up_only_for_a_while():

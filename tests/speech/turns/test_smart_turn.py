@@ -9,6 +9,8 @@ import pytest
 from auricle.speech import events as e
 from auricle.speech.engines import Capabilities, Request, Transcript
 from auricle.speech.errors import AuricleError
+from auricle.speech.recognition.adapter import Adapted
+from auricle.speech.scheduling.workers import Workers
 from auricle.speech.settings import Settings
 from auricle.speech.turns.silero import WEIGHTS
 from auricle.speech.turns.smart_turn import FILE_NAME, SmartTurn, WithSmartTurn, combined, fetch
@@ -57,13 +59,13 @@ def test_the_probabilities_are_pipecats(model, pipecat):
 
 def test_any_engine_at_any_rate_is_judged_only_when_asked(model):
     class Wideband:
-        capabilities = Capabilities(sample_rate_hz=48_000)
+        capabilities = Capabilities(sample_rate_hz=48_000, model="wide")
 
         def transcribe(self, request):
             return Transcript("some words")
 
-    engine, audio = WithSmartTurn(Wideband(), model), scene("weather", 0.2, rate=48_000)
-    assert engine.capabilities == Capabilities(sample_rate_hz=48_000, turn_model=True)
+    engine, audio = Workers(WithSmartTurn(Adapted(Wideband()), model)), scene("weather", 0.2, rate=48_000)
+    assert engine.capabilities == Capabilities(sample_rate_hz=48_000, model="wide", turn_model=True)
     assert engine.transcribe(Request(audio)).completeness is None
     judged = engine.transcribe(Request(audio, judge_turn=True))
     assert judged.completeness == pytest.approx(model.probability(AUDIO["whole"]), abs=0.05)
