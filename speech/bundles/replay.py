@@ -17,7 +17,6 @@ from ..models import explained
 from ..session import Frames, Input, Session
 from ..session.start import Start
 from .archive import Bundle, damage_explained
-from .excerpts import ExcerptJoiner
 from .format import Part, to_input
 from .timeline import Rules, describe
 
@@ -68,7 +67,7 @@ def inputs_of(part: Part) -> Iterator[tuple[float, Input]]:
 
 def _differences(bundle: Bundle, report: Replay) -> Iterator[str]:
     session, rules, audio_hash, texts = start_of(bundle).session(), Rules(), hashlib.sha256(), _Texts()
-    joiner, damaged_frames = ExcerptJoiner(session), False
+    damaged_frames = False
     for part in bundle.parts():
         replayed: list[AnyEvent] = []
         for at, input in inputs_of(part):
@@ -76,7 +75,7 @@ def _differences(bundle: Bundle, report: Replay) -> Iterator[str]:
                 audio_hash.update(frame.payload)
             texts.add(input)
             for each in [input] if report.has_audio else _silenced(input, session):
-                replayed += [output for output in joiner.handle(each, at) if isinstance(output, Event)]
+                replayed += [output for output in session.handle(each, at) if isinstance(output, Event)]
         recorded = [event for _, event in part.events]
         report.events += len(recorded)
         if report.has_audio and audio_hash.hexdigest() != part.audio_sha256:

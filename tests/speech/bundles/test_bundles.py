@@ -205,9 +205,3 @@ def test_a_bundle_written_in_format_1_opens_whole():
     report = replay(FORMAT_1)
     assert not report.differences and not report.notes
     assert "weather" in timeline.summary(Bundle(FORMAT_1))["final_events"][0]["text"]
-
-
-def test_a_bundle_whose_session_joined_the_excerpts_of_slowed_partials_replays():
-    report = replay(bundle := FORMAT_1.with_name("format_1_slowed"))
-    assert not report.differences and not report.notes
-    assert len(timeline.summary(Bundle(bundle))["partial_events"]) > 5
