@@ -31,7 +31,11 @@ def test_each_final_counts_for_the_model_that_wrote_it():
 
 
 def test_each_pool_of_transcribers_shows_its_load_under_its_model():
-    engines = {None: Capabilities(model="a+b"), "large": Capabilities(model="c"), "idle": Capabilities(model="d")}
+    engines = {
+        None: Capabilities(model="a+b"),
+        "large": Capabilities(model="c"),
+        "idle": Capabilities(model="d"),
+    }
     (monitor := Monitor()).take_report(None, Report([], Counter(), [(None, 0.5, 2), ("large", 0.25, 1)]))
     assert by_model(monitor, "auricle_transcriber_load", engines) == {"a+b": 0.5, "c": 0.25, "d": 0}
     assert by_model(monitor, "auricle_partial_slowdown", engines) == {"a+b": 2, "c": 1, "d": 1}

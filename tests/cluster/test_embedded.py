@@ -55,7 +55,9 @@ async def test_a_stop_signal_finishes_open_turns_and_leaves_no_process(stop, req
 
 async def test_an_utterance_that_kills_transcribers_is_given_up_and_the_next_caller_is_served(tmp_path):
     deaths, turn = tmp_path / "deaths", ("weather", 1)
-    with Server(api_key=KEY, engine="tests.fatal_engine:FatalEngine", model=deaths, warm_sessions=1) as server:
+    with Server(
+        api_key=KEY, engine="tests.fatal_engine:FatalEngine", model=deaths, warm_sessions=1
+    ) as server:
         fatal = {"prompt": FATAL_PROMPT, "final_timeout_ms": 120_000}
         events = await call(server.url, *turn, speed=1, transcription=fatal)
         (ending,) = [event for event in events if isinstance(event, Terminal)]

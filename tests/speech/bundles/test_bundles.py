@@ -99,7 +99,9 @@ def test_a_bundle_has_the_fields_profiles_and_hashes_and_audio_only_if_asked(hea
 
 def test_a_bundle_and_each_of_its_finals_name_the_model(deaf):
     whole, shown = timeline.summary(Bundle(deaf)), run("bundles", "show", deaf).stdout
-    assert [each["model"] for each in (whole["head"]["start"]["engine"], *whole["final_events"])] == [MODEL] * 3
+    assert [each["model"] for each in (whole["head"]["start"]["engine"], *whole["final_events"])] == [
+        MODEL
+    ] * 3
     assert " ".join(shown.split()).count(f"by {MODEL}") == 2
 
 
