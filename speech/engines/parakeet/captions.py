@@ -61,7 +61,7 @@ class Captions:
         return start, kept if (kept := settles_at - start.origin) >= FEWEST_SETTLED_FRAMES else 0
 
     def settle(self, seam: Seam, whole: Hypothesis, request: Request, search: Search) -> None:
-        """`whole` is the text of all the request's audio. If speech is left after it, that is heard afresh."""
+        """`whole` is the text of all the audio. Speech that is left after it is heard afresh."""
         if len(request.audio) < self._settled_samples:
             return
         last = whole.emissions[-1] if whole.emissions else None
