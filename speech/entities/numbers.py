@@ -34,6 +34,11 @@ def find_numbers(text: str) -> Iterator[Found]:
             yield from (_signed(each, text) for each in chain if _is_meant(each, text))
 
 
+def find_digit_strings(text: str) -> Iterator[Found]:
+    """Only the numbers that are given in groups or digit by digit."""
+    return (_digit_string(chain, text) for chain in _chains(text) if _is_digit_string(chain, text))
+
+
 def _chains(text: str) -> Iterator[list[Numeral]]:
     """Runs of whole numbers with nothing between them."""
     chain: list[Numeral] = []

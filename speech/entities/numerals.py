@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from cn2an import cn2an
 from text_to_num import text2num
 
 from ..text.spelling import letters
+from .chinese import chinese_digits, chinese_quantity
 from .scanning import folded, pattern
 
 UNITS = "one|two|three|four|five|six|seven|eight|nine"
@@ -28,11 +28,18 @@ _SCALES = "hundred|thousand|million|billion"
 _WORD = rf"(?:{TENS}|{TEENS}|{UNITS}|{_SCALES})\b"
 _LINK = r"(?:[ -]|(?<=undred|ousand|illion) and )"  # A look-behind has one width.
 _HAN = HAN_DIGITS + HAN_SCALES
+_COUNT_IN_FIGURES = rf"(?:\d{{1,3}}(?:,\d{{3}}){{1,2}}|\d{{1,8}})(?:\.\d{{1,8}})? ?(?=[{HAN_SCALES}])"
+_REST_IN_FIGURES = (
+    rf"(?:(?<=[{HAN_SCALES}])|(?<=[{HAN_SCALES}]零)|(?:(?<=\d[万亿])|(?<=\d [万亿])) )"
+    r"(?:\d,\d{3}|\d{1,4})(?!\d)(?:\.\d{1,8})?(?: (?=[万亿]))?"
+)
+_DECIMALS_OF_A_SUM = rf"点[\d{HAN_DIGITS}]{{1,8}}(?:[万亿]|(?=[元块]|美元))"  # Without a unit, 3点30 is a time.
 _NUMERAL = pattern(
     rf"(?P<idiom>[统唯]一|万一(?![{_HAN}]*[万亿])|一(?=共)|[大着登]陆|[队入退]伍|收拾)"
-    rf"|(?P<chinese>(?:[0-9]{{1,8}}(?:\.[0-9]{{1,8}})? ?(?=[{HAN_SCALES}])|[{_HAN}])"
-    rf"(?:(?!一共)[{_HAN}]|(?<=[{HAN_SCALES}])[0-9]{{1,4}}|(?<=[{HAN_SCALES}]零)[0-9]{{1,4}})*"
-    rf"(?:点[{HAN_DIGITS}]++(?![十刻点滴]|分(?!钟))[万亿]?)?)"
+    rf"|(?P<chinese>(?:{_COUNT_IN_FIGURES}|\d{{1,8}}(?={_DECIMALS_OF_A_SUM})|[{_HAN}])"
+    rf"(?:(?!一共)[{_HAN}]|{_REST_IN_FIGURES})*"
+    rf"(?:点[{HAN_DIGITS}]++(?![十刻点滴\d]|分(?!钟))[万亿]{{0,2}}|{_DECIMALS_OF_A_SUM}"
+    rf"|(?<=[{_HAN}])\.\d{{1,8}}(?=[元块]))?)"
     r"|(?P<dotted>\d{3}\.\d{3}\.\d{4}\b)"
     r"|(?P<figures>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])(?<![^\0-~])\.\d+)"
     rf"|\b(?:(?P<times>double|triple)[ -](?P<repeated>{DIGIT_WORD}|\d\b)"
@@ -46,7 +53,6 @@ _FRACTION = pattern(
 )
 _NUMBER_WORD = pattern(_WORD)
 _HUNDRED_THEN_DIGITS = pattern(rf"(?<=hundred) {DIGIT_WORD} {DIGIT_WORD}")
-_HAN_FRACTION = pattern(r"(.*[点.].*?) ?([万亿]*|[百千]万?)")
 LONGEST_QUANTITY = 24
 
 
@@ -133,13 +139,8 @@ def _with_fraction(whole: Numeral, text: str) -> Numeral:
 
 def _chinese(run: str) -> str | None:
     if not run.strip(HAN_DIGITS):
-        return str(cn2an(run, "direct"))
+        return chinese_digits(run)
     if run[0] in "百千万亿佰仟" or len(run) > LONGEST_QUANTITY:  # 千万 is "by all means".
         return None
-    parts = _HAN_FRACTION.fullmatch(run)
-    number, scale = parts.groups() if parts else (run.replace(" ", ""), "")
-    try:
-        value = Decimal(str(cn2an(number, "smart"))) * Decimal(cn2an(f"一{scale}", "smart"))
-    except (ValueError, KeyError):  # 三四十 is "thirty or forty".
-        return None
-    return f"{value.normalize():f}"
+    value = chinese_quantity(run)
+    return None if value is None else f"{value.normalize():f}"

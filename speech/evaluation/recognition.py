@@ -4,16 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
 
 from ..entities import find_entities
+from .judging import ANY_DAY
+from .labelling import groups
 from .metrics import Sheet
 from .recording import Said, Span
-from .scene import Passage, Truth
+from .scene import Truth
 from .text import difference, errors, has_chinese, units
-from .turns import Turn, holds, shared_ms
+from .turns import Turn, shared_ms
 
-ANY_DAY = date(2026, 1, 1)  # Both texts must count "tomorrow" from the same one.
 NOTABLE_UNITS = 2
 RECOVERED_SHARE, GARBLED_SHARE = 0.8, 0.5
 _STUTTER = re.compile(r"(?<!\S)((?:\S+ ){1,40}?)\1+")
@@ -37,9 +37,9 @@ class Reading:
 
 def score_recognition(sheet: Sheet, truth: Truth, turns: Sequence[Turn]) -> list[Reading]:
     readings = []
-    for passages, finals in _groups(truth, [turn for turn in turns if turn.has_final]):
+    for group in groups(truth, [turn for turn in turns if turn.has_final]):
+        passages, finals, language = group.passages, group.finals, group.language
         said = [passage.said for passage in passages]
-        language = next((each.language for each in said if each.language != "zh"), "zh")
         texts = " ".join(each.text for each in said), " ".join(turn.text for turn in finals)
         scored = [units(text, language) for text in texts]
         span = (passages[0].span[0], max(passage.span[1] for passage in passages))
@@ -61,26 +61,6 @@ def score_recovery(sheet: Sheet, truth: Truth, turns: Sequence[Turn], readings: 
         sheet.check(f"{overlap.kind}_recovery_rate", recovered, overlap.span)
 
 
-def _groups(truth: Truth, finals: Sequence[Turn]) -> list[tuple[list[Passage], list[Turn]]]:
-    """Passages that share a final are scored together. Any other final goes to the nearest recording."""
-    groups: list[tuple[list[Passage], list[Turn]]] = []
-    for passage in truth.passages:
-        own = [turn for turn in finals if holds(turn, passage.span)]
-        if groups and own and any(turn is own[0] for turn in groups[-1][1]):
-            groups[-1][0].append(passage)
-            groups[-1][1].extend(turn for turn in own if turn.span > groups[-1][1][-1].span)
-        else:
-            groups.append(([passage], own))
-    places = [(passage.span, own) for passages, own in groups for passage in passages]
-    places += [(span, []) for span in truth.untranscribed]
-    placed = {id(turn) for _, own in groups for turn in own}
-    for turn in finals:
-        if id(turn) not in placed:
-            _, own = max(places, key=lambda place, turn=turn: shared_ms(place[0], turn.span))
-            own.append(turn)
-    return [(passages, sorted(own, key=lambda turn: turn.span)) for passages, own in groups]
-
-
 def _score_words(sheet: Sheet, reading: Reading) -> None:
     said, heard = reading.said_units, reading.heard_units
     sheet.count("error_rate", reading.errors, reading.size)
@@ -97,8 +77,9 @@ def _score_words(sheet: Sheet, reading: Reading) -> None:
 
 
 def _repeats(scored: str) -> int:
-    """How many units only say again what came just before them."""
-    return sum(match[0].count(" ") - match[1].count(" ") for match in _STUTTER.finditer(f"{scored} "))
+    """How many units only say again what came just before them. The zeros of 1000 do not."""
+    stutters = (match for match in _STUTTER.finditer(f"{scored} ") if not match[1].strip().isdigit())
+    return sum(match[0].count(" ") - match[1].count(" ") for match in stutters)
 
 
 def _entities(said: Sequence[Said], reading: Reading, language: str | None) -> Iterator[bool]:

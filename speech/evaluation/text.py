@@ -1,4 +1,4 @@
-"""Texts made comparable, and the errors between them. Chinese counts by character, other scripts by word."""
+"""Texts made comparable, and the errors between them. A unit is a word, a digit or a Chinese character."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,6 +10,7 @@ from cn2an import an2cn
 from whisper_normalizer.basic import BasicTextNormalizer
 from whisper_normalizer.english import EnglishTextNormalizer
 
+from ..entities.numbers import find_digit_strings
 from ..entities.numerals import numerals
 from ..entities.scanning import folded
 
@@ -17,10 +18,12 @@ _HAN = "[\u3007\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f]"
 _FIGURES = r"(?<![\d.,])\d+(?:[.,]\d+)*+[%％]?"
 _HAN_WITH_FIGURES = re.compile(rf"((?:{_FIGURES})?{_HAN}+(?:{_FIGURES})?)")
 _DIGIT_BY_DIGIT = re.compile(r"0\d+|\d{7,}(?<!0000)|[\d.]{17,}")
+_LEADING_ZERO = re.compile(r"(?<![\d.,])0\d+")
 
 
 def units(text: str, language: str | None = "en") -> str:
     """The scored units of `text`, with spaces between them. Case, punctuation and spelling are evened out."""
+    text = _without_groups(text)
     if language != "zh" and not has_chinese(text):
         return " ".join(_words(text, language))
     scored: list[str] = []
@@ -56,6 +59,13 @@ def has_chinese(text: str) -> bool:
     return re.search(_HAN, text) is not None
 
 
+def _without_groups(text: str) -> str:
+    """Each string of digits in plain figures, however it was grouped or spelt."""
+    for found in reversed(list(find_digit_strings(folded(text)))):
+        text = f"{text[: found.start]} {found.value.removeprefix('+')} {text[found.end :]}"
+    return text
+
+
 def _is_chinese(piece: str) -> bool:
     """Figures with no word beside them are read in Chinese too."""
     return has_chinese(piece) or not any(map(str.isalpha, piece))
@@ -73,7 +83,11 @@ def _characters(text: str) -> list[str]:
 
 
 def _words(text: str, language: str | None) -> list[str]:
-    return _normalizer(language in ("en", "zh", None))(text).split()
+    """A whole number counts by digit, so that its grouping does not matter."""
+    english = language in ("en", "zh", None)
+    text = _LEADING_ZERO.sub(lambda digits: " ".join(digits[0]), text)  # The normalizer would drop it.
+    words = ["1" if english and word == "one" else word for word in _normalizer(english)(text).split()]
+    return [unit for word in words for unit in (word if word.isdecimal() else [word])]
 
 
 @cache

@@ -49,6 +49,16 @@ def cases(**by_kind):
             "一萬零三": "10003",
             "3万5": "35000",
             "1.5万": "15000",
+            "328万1138.48": "3281138.48",
+            "328 万 1138.48": "3281138.48",
+            "1亿2345万6789.01": "123456789.01",
+            "2亿3.5万": "200035000",
+            "3万零20.5": "30020.5",
+            "3万5.5": "30005.5",
+            "1,200万": "12000000",
+            "1万2500点五": "12500.5",
+            "3点5万": "35000",
+            "一点五万亿": "1500000000000",
             "三点一四": "3.14",
             "一点五亿": "150000000",
             "我要两杯咖啡": "2",
@@ -83,6 +93,13 @@ def cases(**by_kind):
             "￥300": "300 CNY",
             "叁佰元": "300 CNY",
             "1.5万美元": "15000 USD",
+            "一共1万2500.50元。": "12500.50 CNY",
+            "¥1万2,500.50": "12500.50 CNY",
+            "3千200.5美元": "3200.50 USD",
+            "一万2500点5元": "12500.50 CNY",
+            "两千五百.50元": "2500.50 CNY",
+            "12点5元": "12.50 CNY",
+            "1万2500块5": "12500.50 CNY",
             "帮我pay fifty dollars吧": "50 USD",
         },
         date={
@@ -249,3 +266,8 @@ def test_any_text_gives_ordered_spans_of_itself(text):
     edges = [edge for each in entities for edge in each.span]
     assert edges == sorted(edges)
     assert all(each.value and each.text == text[slice(*each.span)] for each in entities)
+
+
+@pytest.mark.parametrize(("text", "values"), [("3点30开会", ["3", "30"]), ("1万12345", ["10000", "12345"])])
+def test_figures_that_are_no_part_of_a_chinese_numeral_stay_apart(text, values):
+    assert found(text) == [("number", value) for value in values]

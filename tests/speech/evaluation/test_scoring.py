@@ -83,6 +83,13 @@ def test_empty_truncated_and_repeated_transcripts(heard, faults):
     } == faults
 
 
+def test_digits_that_come_twice_are_no_repeated_transcript():
+    counts = recognition("491-617-7763", "4 9 1 6 1 7 7 7 6 3")
+    assert (counts["error_rate"], counts["repeated_transcript_rate"]) == ((0, 10), (0, 1))
+    assert recognition("15", "1000")["repeated_transcript_rate"] == (0, 1)
+    assert recognition("617", "617 617")["repeated_transcript_rate"] == (1, 1)
+
+
 def test_chinese_has_no_word_error_rate():
     assert (recognition("a cat", "a cap")["wer"], recognition("a cat", "a cap")["cer"]) == ((1, 2), (1, 4))
     counts = recognition("打开 maps", "打来 maps")
