@@ -12,7 +12,6 @@ from ..jobs import Result
 from ..profiles.choice import Pair, Steering
 from ..scheduling.workers import Workers
 from ..session import End, Input, Tick
-from ..session.context import REVISION
 from ..session.offline import drive
 from .archive import Bundle, damage_explained
 from .replay import inputs_of, start_of
@@ -48,7 +47,7 @@ def rehear(uri: str | Path, engine: Workers, overrides: Pair) -> Rehearing:
     start = start_of(bundle)
     steering = _overridden(start.steering, overrides)
     session = start.model_copy(
-        update={"engine": engine.capabilities, "models": None, "steering": steering, "revision": REVISION}
+        update={"engine": engine.capabilities, "models": None, "steering": steering}
     ).session()
     old, new, report = _Finals(is_new=False), _Finals(is_new=True), Rehearing()
 

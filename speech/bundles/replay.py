@@ -48,8 +48,6 @@ def replay(uri: str | Path, _engine: object = None) -> Replay:
 def start_of(bundle: Bundle) -> Start:
     """A policy without a time zone used that of the server."""
     start, zone = bundle.head.start, timezone(timedelta(seconds=bundle.head.utc_offset_s))
-    if "revision" not in start.model_fields_set:
-        start = start.model_copy(update={"revision": 1})
     if start.policy is None or start.policy.time_zone:
         return start
     return start.model_copy(update={"policy": start.policy.model_copy(update={"time_zone": zone})})

@@ -10,8 +10,6 @@ from ..jobs import Cancel, Job
 from ..profiles import Profiles
 from .checkpoint import Store
 
-REVISION = 2
-"""Of the rules that end turns. A bundle replays under those of its own, and 1 had none for dictation."""
 Output = AnyEvent | Job | Cancel | Store
 
 
@@ -27,7 +25,6 @@ class Context:
     now: float
     is_recording: bool = False
     """It is a file, and no caller waits on the line."""
-    revision: int = REVISION
     slowdown: float = 1
     message_no: int = 0
     """Of the latest numbered message."""

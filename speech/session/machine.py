@@ -31,7 +31,7 @@ from ..profiles import Library, Profiles
 from ..profiles.choice import Choice, Pair, Steering
 from ..turns.silero import load_model
 from .checkpoint import Checkpoint, Recover, Store
-from .context import REVISION, Context, Output
+from .context import Context, Output
 from .track import Track
 
 MAX_UNSTORED = 4
@@ -87,7 +87,6 @@ class Session:
         steering: Steering | None = None,
         models: Mapping[str, Capabilities] | None = None,
         is_recording: bool = False,
-        revision: int = REVISION,
     ) -> None:
         """`models` are those that a profile may name. Without them, `engine` stands for any."""
         self.epoch = 0
@@ -101,14 +100,7 @@ class Session:
         self._choice, self._steering = Choice.of(request), steering or Steering()
         profiles = self._checked(self._choice, self._steering)
         self._context = Context(
-            id,
-            request.contract,
-            self._engine_for(profiles),
-            profiles,
-            self._emit,
-            now,
-            is_recording,
-            revision,
+            id, request.contract, self._engine_for(profiles), profiles, self._emit, now, is_recording
         )
         self._downstream = Downstream(policy, id, request) if policy and request.gate else None
         self._playback: Playback | None = None

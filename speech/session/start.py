@@ -7,7 +7,6 @@ from ..models import Model
 from ..profiles import Library
 from ..profiles.choice import Steering
 from ..profiles.library import AnyProfile
-from .context import REVISION
 from .machine import Session
 
 
@@ -23,7 +22,6 @@ class Start(Model):
     engine: Capabilities
     models: dict[str, Capabilities] | None = None
     is_recording: bool = False
-    revision: int = REVISION
 
     def session(self) -> Session:
         library = Library(self.profiles)
@@ -38,5 +36,4 @@ class Start(Model):
             self.steering,
             self.models,
             self.is_recording,
-            self.revision,
         )

@@ -21,8 +21,6 @@ def wait_in(reconciler: Reconciler, context: Context) -> Wait:
     usual_ms = None
     if vad.eagerness and segment and (early or segment.final_job):
         usual_ms = silence_wait_ms(vad.eagerness, early, expect, segment.turn.longest_pause_ms)
-    if context.revision < 2:
-        return Wait(usual_ms)
     dictation = Dictation(vad.eagerness, expect)
     if early is None:
         blind_ms = dictation.blind_wait_ms(segment.captions.draft if segment else "")

@@ -17,7 +17,7 @@ from auricle.speech.bundles.replay import replay
 from auricle.speech.errors import AuricleError
 from auricle.speech.gate.downstream import Stored
 from auricle.speech.gate.policy import Policy
-from auricle.speech.messages import Configure, Dtmf, Expect
+from auricle.speech.messages import Configure, Dtmf
 from auricle.speech.profiles.choice import Pair, Steering
 from auricle.speech.session import Connect, Frames
 from tests.driver import LIBRARY, SESSION_ID, Driver
@@ -201,18 +201,6 @@ def test_recording_leaves_room_on_the_disk(tmp_path, monkeypatch):
     monkeypatch.setattr(archive, "RESERVED_DISK_BYTES", 2**60)
     with pytest.raises(AuricleError, match="disk are free"):
         Archive(tmp_path).new_bundle(DAY, SESSION_ID, 0).write(0, b"")
-
-
-def test_a_bundle_from_before_dictation_replays_with_the_waits_that_it_had(tmp_path, base_engine):
-    driver = Driver(base_engine)
-    driver.start = driver.start.model_copy(update={"revision": 1})
-    driver.session = driver.start.session()
-    driver.journal = Journal(driver.start, driver.session, "trace", keep_audio=True)
-    driver.give(Expect(kind="digits"))
-    assert driver.speak("sixes", 0.8, "seven", 0.8).close().endings == ["transcript.final"] * 2
-    Bundle(bundle := tmp_path / "day" / "old").write(0, driver.journal.cut()())
-    edit(bundle, 0, lambda part: part["head"]["start"].pop("revision"))
-    assert not replay(bundle).differences
 
 
 def test_a_bundle_written_in_format_1_opens_whole():
