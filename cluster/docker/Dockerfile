@@ -2,7 +2,7 @@
 #   docker build -f cluster/docker/Dockerfile --target cpu -t auricle:0.1.0-cpu .
 #   docker build -f cluster/docker/Dockerfile --target cuda -t auricle:0.1.0-cuda .
 # Both have one base, because all nodes of a Ray cluster must run the same Python.
-FROM python:3.11-slim-bookworm AS base
+FROM python:3.14-slim-trixie AS base
 
 FROM base AS installer
 RUN pip install --no-cache-dir uv==0.14.0
