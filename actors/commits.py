@@ -6,7 +6,6 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import count
-from typing import TypeVar
 
 from ..speech.bundles.archive import Archive
 from ..speech.errors import AuricleError
@@ -25,7 +24,6 @@ from .webhook import Webhook
 POLL_S = 1  # Another server may write to the same database, and cannot wake this one.
 PRUNE_EVERY_POLLS = 60
 PRUNE_BUNDLES_S = 3_600
-T = TypeVar("T")
 
 
 class _Signal:
@@ -38,7 +36,7 @@ class _Signal:
         self._next.set()
         self._next = asyncio.Event()
 
-    async def poll(self, read: Callable[[], T], is_enough: Callable[[T], bool], wait_s: float) -> T:
+    async def poll[T](self, read: Callable[[], T], is_enough: Callable[[T], bool], wait_s: float) -> T:
         deadline_ms = now_ms() + 1000 * wait_s
         while True:
             changed, found = self._next, await asyncio.to_thread(read)
@@ -110,7 +108,7 @@ class CommitLog:
         read = partial(self._store.latest, key)
         return await self._resolutions.poll(read, lambda latest: not isinstance(latest, Held), wait_s)
 
-    async def _write(self, write: Callable[[], T]) -> T:
+    async def _write[T](self, write: Callable[[], T]) -> T:
         decision = await asyncio.to_thread(write)
         self._writes.fire()
         return decision

@@ -23,7 +23,7 @@ from .live import interrupted
 
 _SIZE = struct.Struct("I")
 _CREDENTIALS = struct.Struct("iII")  # Process, user and group.
-_lines: dict[str, "Line"] = {}
+_lines: dict[str, Line] = {}
 
 
 def address_of(actor: ActorHandle) -> str:
@@ -62,7 +62,7 @@ async def answer(target: object, address: str) -> None:
         in_background((await asyncio.start_unix_server(take_calls, address)).serve_forever())
 
 
-def dial(address: str) -> "Line | None":
+def dial(address: str) -> Line | None:
     """None if the actor is on another node, or dead. Connecting to a Unix socket never waits."""
     if sys.platform == "linux" and address not in _lines:
         connected = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM | socket.SOCK_NONBLOCK)

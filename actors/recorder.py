@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 from ..speech.errors import AuricleError
 from ..speech.events import Decision, Held
@@ -13,7 +12,6 @@ from ..speech.session import Checkpoint, End, Store
 GIVE_UP_S = 60
 FIRST_RETRY_S, LAST_RETRY_S = 0.1, 2
 WATCH_S = 30
-T = TypeVar("T")
 Tell = Callable[[Stored | NotStored | End], None]
 
 
@@ -55,7 +53,7 @@ class Recorder:
             latest = await self._insist(lambda: self._outcome(hold.idempotency_key, WATCH_S))
         tell(Stored(latest))
 
-    async def _insist(self, call: Callable[[], Awaitable[T]]) -> T:
+    async def _insist[T](self, call: Callable[[], Awaitable[T]]) -> T:
         """Raises only if another process has taken the session over."""
         wait_s = FIRST_RETRY_S
         while True:

@@ -41,7 +41,7 @@ class Route:
             try:
                 async with self._one_suspect if deaths else nullcontext():
                     return await self._send(job)
-            except (RayError, AuricleError):
+            except RayError, AuricleError:
                 self._deaths[utterance] = deaths + 1
                 if len(self._deaths) > REMEMBERED_UTTERANCES:
                     del self._deaths[next(iter(self._deaths))]

@@ -82,9 +82,7 @@ def evaluate(
     raise Exit(result.exit_code)
 
 
-def runner(
-    settings: "Settings", setup: "Setup", address: str | None, label: str, *, vad_only: bool
-) -> "Runner":
+def runner(settings: Settings, setup: Setup, address: str | None, label: str, *, vad_only: bool) -> Runner:
     from ..cluster.batch import run_batch
 
     settings = settings.with_model(setup.profiles(16_000).transcription.model)

@@ -58,7 +58,7 @@ def replay(
     raise Exit(_print_rehearings(run(partial(rehear, overrides=overrides), settings=settings)))
 
 
-def _print_replays(results: Iterable[tuple[str | Path, "Replay | AuricleError"]]) -> int:
+def _print_replays(results: Iterable[tuple[str | Path, Replay | AuricleError]]) -> int:
     total = failed = 0
     for bundle, result in results:
         total += 1
@@ -75,7 +75,7 @@ def _print_replays(results: Iterable[tuple[str | Path, "Replay | AuricleError"]]
     return int(failed > 0)
 
 
-def _print_rehearings(results: Iterable[tuple[str | Path, "Rehearing | AuricleError"]]) -> int:
+def _print_rehearings(results: Iterable[tuple[str | Path, Rehearing | AuricleError]]) -> int:
     began, failed, done = time.monotonic(), False, []
     for bundle, result in results:
         if isinstance(result, AuricleError):

@@ -54,13 +54,13 @@ def rollout(
         _print_status(Status.model_validate(answer))
 
 
-def _describe(entry: "AuditEntry") -> str:
+def _describe(entry: AuditEntry) -> str:
     change, time = entry.change, datetime.fromtimestamp(entry.at_ms / 1000, UTC).isoformat(timespec="seconds")
     share, reason = f"at {change.share:g}" if change.share else "", change.reason and repr(change.reason)
     return " ".join(filter(None, (time, entry.who, change.action, change.candidate.names, share, reason)))
 
 
-def _print_status(status: "Status") -> None:
+def _print_status(status: Status) -> None:
     from rich.console import Console
     from rich.table import Table
 

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from functools import wraps
-from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
+from typing import Any, Concatenate, Literal
 from urllib.parse import quote
 
 import httpx
@@ -14,8 +14,6 @@ from ..speech.events import DECISION, Committed, Decision, Reversibility
 
 WAIT_S = 30
 RETRY_S = 1
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
 class CommitLog:
@@ -80,7 +78,9 @@ async def _request(
     return response.json()
 
 
-def irreversible(action: Callable[Concatenate[Committed, P], R]) -> Callable[Concatenate[Committed, P], R]:
+def irreversible[**P, R](
+    action: Callable[Concatenate[Committed, P], R],
+) -> Callable[Concatenate[Committed, P], R]:
     """Makes a function refuse anything but a commit, for a type checker and when it runs."""
 
     @wraps(action)

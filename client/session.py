@@ -50,7 +50,7 @@ async def connect(
     call_id: str | None = None,
     audio_consent: bool | None = None,
     reply_rate_hz: int | None = None,
-) -> AsyncIterator["Session"]:
+) -> AsyncIterator[Session]:
     """Opens a session. `vad` and `transcription` change fields of the contract's profiles."""
     api_key = api_key or os.environ.get("AURICLE_API_KEY")
     request = Open(

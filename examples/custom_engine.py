@@ -22,7 +22,7 @@ class KeypadEngine(StreamingEngine):
     def __init__(self, options: EngineOptions) -> None:
         super().__init__()
 
-    def open(self, request: Request) -> "KeypadStream":
+    def open(self, request: Request) -> KeypadStream:
         return KeypadStream()
 
 

@@ -301,7 +301,7 @@ class Error(Event):
     retry_after_s: int | None = None
 
     @classmethod
-    def of(cls, error: AuricleError, *, fatal: bool = False) -> "Error":
+    def of(cls, error: AuricleError, *, fatal: bool = False) -> Error:
         return cls(code=error.code, message=error.message, fatal=fatal, retry_after_s=error.retry_after_s)
 
 

@@ -141,7 +141,7 @@ class Settings(BaseSettings):
         return self
 
     @classmethod
-    def load(cls, config: Path | None = None, **flags: Any) -> "Settings":
+    def load(cls, config: Path | None = None, **flags: Any) -> Settings:
         """A flag that is None was not given."""
         from_file = read_toml(config, "bad_settings") if config else {}
         given = {name: value for name, value in flags.items() if value is not None}
@@ -169,7 +169,7 @@ class Settings(BaseSettings):
             return self.workers or GPU_WORKERS
         return self.workers or min(max(self.cores // (self.threads or 1), 1), MAX_DEFAULT_WORKERS)
 
-    def with_model(self, name: str | None) -> "Settings":
+    def with_model(self, name: str | None) -> Settings:
         """The settings of the engine that a transcription profile's `model` stands for."""
         if name is None:
             return self

@@ -44,7 +44,7 @@ class Results(BaseModel):
     steps: list[Step] = []
 
     @classmethod
-    def load(cls, path: Path) -> "Results":
+    def load(cls, path: Path) -> Results:
         return cls.model_validate_json(path.read_bytes()) if path.exists() else cls()
 
     def add(self, step: Step, path: Path) -> None:

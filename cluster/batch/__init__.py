@@ -6,10 +6,10 @@ from ...speech.errors import AuricleError
 from ...speech.settings import Settings
 from .local import run_on_threads
 from .remote import run_on_cluster
-from .work import Item, Result, Work
+from .work import Work
 
 
-def run_batch(
+def run_batch[Item, Result](
     work: Work[Item, Result],
     items: Iterable[Item],
     settings: Settings,

@@ -7,12 +7,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from ...speech.errors import AuricleError
 from ...speech.settings import Settings
 from ...speech.terminal import progress_bar
-from .work import Item, Result, Work, attempt
+from .work import Work, attempt
 
 LOOK_AHEAD = 4  # Items for each thread, so that one long item does not leave the other threads idle.
 
 
-def run_on_threads(
+def run_on_threads[Item, Result](
     work: Work[Item, Result], items: Sequence[Item], settings: Settings, label: str, needs_engine: bool
 ) -> Iterator[Result | AuricleError]:
     engine = settings.load_engine() if needs_engine else None

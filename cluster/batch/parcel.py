@@ -19,7 +19,7 @@ class Parcel:
     """The same for equal values, in any process."""
 
     @classmethod
-    def of(cls, value: object) -> "Parcel":
+    def of(cls, value: object) -> Parcel:
         packer = _Packer(buffer := io.BytesIO())
         packer.dump(value)
         return cls(buffer.getvalue(), tuple(packer.files), digest(value))

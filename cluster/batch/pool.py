@@ -35,7 +35,7 @@ def engine_settings(settings: Settings) -> dict[str, Any]:
 
 def run_on_pool(
     work: Parcel, items: Mapping[str, Parcel], engine: dict[str, Any] | None, max_workers: int | None
-) -> Generator[tuple[str, bytes | AuricleError], None, None]:
+) -> Generator[tuple[str, bytes | AuricleError]]:
     """Each item's key with its pickled result or its error, as soon as it is ready.
 
     Ray would retry an item that kills its worker without end, so the retrying is done here. A death takes

@@ -11,10 +11,10 @@ from ...speech.terminal import progress_bar, stderr
 from ..connection import connect
 from .checkpoint import open_checkpoint
 from .parcel import Parcel, digest
-from .work import Item, Result, Work
+from .work import Work
 
 
-def run_on_cluster(
+def run_on_cluster[Item, Result](
     work: Work[Item, Result],
     items: Sequence[Item],
     settings: Settings,

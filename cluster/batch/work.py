@@ -1,17 +1,15 @@
 """What a batch does to one item."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from ...speech.errors import AuricleError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Work: TypeAlias = Callable[[Item, Any], Result]
+type Work[Item, Result] = Callable[[Item, Any], Result]
 """Called with an item and the engine, which is None for work that needs none."""
 
 
-def attempt(work: Work[Item, Result], item: Item, engine: Any) -> Result | AuricleError:
+def attempt[Item, Result](work: Work[Item, Result], item: Item, engine: Any) -> Result | AuricleError:
     """Whatever the work raises fails this item alone."""
     try:
         return work(item, engine)

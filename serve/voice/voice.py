@@ -22,7 +22,7 @@ class Voice(Speaker):
     _aligning: asyncio.Task[None]
 
     @classmethod
-    async def start(cls, settings: Settings, transcriber: DeploymentHandle) -> "Voice | None":
+    async def start(cls, settings: Settings, transcriber: DeploymentHandle) -> Voice | None:
         """None if the settings give it nothing to say."""
         clips = await asyncio.to_thread(load_library, settings)
         source = import_source(settings.voice_source) if settings.voice_source else None

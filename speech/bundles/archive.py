@@ -41,7 +41,7 @@ class Bundle:
                 raise AuricleError("bad_bundle", f"Part {number} is missing.")
             try:
                 yield self._read(number)
-            except (EOFError, zlib.error, gzip.BadGzipFile, ValueError):
+            except EOFError, zlib.error, gzip.BadGzipFile, ValueError:
                 if not 0 < number == len(paths) - 1:
                     raise AuricleError("bad_bundle", f"Part {number} is damaged.") from None
                 self.damage = f"Part {number}, the last, is torn and was left out."

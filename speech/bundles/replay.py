@@ -58,7 +58,7 @@ def inputs_of(part: Part) -> Iterator[tuple[float, Input]]:
         try:
             with explained("bad_bundle", "The journal"):
                 input = to_input(entry)
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             raise AuricleError(
                 "bad_bundle", f"The journal has a {entry[1]!r:.30} that cannot be read."
             ) from None

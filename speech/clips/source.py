@@ -64,7 +64,7 @@ class SourceRun:
     def close(self) -> None:
         self._task.cancel()
 
-    async def _run(self, start: Callable[[], AsyncGenerator[Clip]], converter: "_Converter") -> None:
+    async def _run(self, start: Callable[[], AsyncGenerator[Clip]], converter: _Converter) -> None:
         failure, length_ms = None, 0.0
         try:
             async with aclosing(start()) as clips:

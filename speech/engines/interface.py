@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Literal, Protocol
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-Audio: TypeAlias = "NDArray[np.float32]"
+type Audio = NDArray[np.float32]
 """Mono samples between -1 and 1."""
 
 
@@ -109,7 +109,7 @@ class Request:
     is_abandoned: Callable[[], bool] = bool
     """Whether nobody wants the result any more. The engine may then give up, by raising anything."""
 
-    def part(self, start_ms: int, samples_per_ms: int) -> "Request":
+    def part(self, start_ms: int, samples_per_ms: int) -> Request:
         """The same request about its audio from `start_ms` on."""
         speech = tuple((max(a - start_ms, 0), b - start_ms) for a, b in self.speech if b > start_ms)
         return replace(self, audio=self.audio[start_ms * samples_per_ms :], speech=speech)

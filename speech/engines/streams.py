@@ -6,16 +6,13 @@ between any two passes, and run the like passes of several as one.
 
 from collections.abc import Callable, Generator, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 from .interface import Capabilities, Request, Transcript
 
-Item = TypeVar("Item")
-Output = TypeVar("Output")
-
 
 @dataclass(frozen=True, eq=False)
-class Pass(Generic[Item, Output]):
+class Pass[Item, Output]:
     """One utterance's part in one run of a model. Awaiting it gives the output for `item`."""
 
     run: Callable[[list[Item]], Sequence[Output]]
@@ -27,11 +24,11 @@ class Pass(Generic[Item, Output]):
     """The same on the cores of `width` workers, for when that many are idle."""
     width: int = 1
 
-    def __await__(self) -> Generator["Pass[Item, Output]", Any, Output]:
+    def __await__(self) -> Generator[Pass[Item, Output], Any, Output]:
         return (yield self)
 
 
-async def blocking(function: Callable[[], Output]) -> Output:
+async def blocking[Output](function: Callable[[], Output]) -> Output:
     """Any slow call, as a pass that nothing shares."""
     return await Pass(lambda _: [function()], None)
 

@@ -33,7 +33,8 @@ _REST_IN_FIGURES = (
     rf"(?:(?<=[{HAN_SCALES}])|(?<=[{HAN_SCALES}]零)|(?:(?<=\d[万亿])|(?<=\d [万亿])) )"
     r"(?:\d,\d{3}|\d{1,4})(?!\d)(?:\.\d{1,8})?(?: (?=[万亿]))?"
 )
-_DECIMALS_OF_A_SUM = rf"点[\d{HAN_DIGITS}]{{1,8}}(?:[万亿]|(?=[元块]|美元))"  # Without a unit, 3点30 is a time.
+# Without a unit, 3点30 is a time.
+_DECIMALS_OF_A_SUM = rf"点[\d{HAN_DIGITS}]{{1,8}}(?:[万亿]|(?=[元块]|美元))"
 _NUMERAL = pattern(
     rf"(?P<idiom>[统唯]一|万一(?![{_HAN}]*[万亿])|一(?=共)|[大着登]陆|[队入退]伍|收拾)"
     rf"|(?P<chinese>(?:{_COUNT_IN_FIGURES}|\d{{1,8}}(?={_DECIMALS_OF_A_SUM})|[{_HAN}])"

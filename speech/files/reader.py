@@ -37,8 +37,8 @@ class AudioFile:
             options["ignore_length"] = "1"
             self.damage.append("The WAV header gives a wrong length. All the audio present was read.")
         try:
-            self._container = av.open(file, "r", options=options, metadata_errors="ignore")
-        except (FFmpegError, OSError):
+            self._container = av.open(file, "r", options=options)
+        except FFmpegError, OSError:
             raise AuricleError("not_audio", "This is not an audio or video file in a known format.") from None
         if not self._container.streams.audio:
             raise AuricleError("not_audio", "The file has no audio stream.")

@@ -43,7 +43,7 @@ class Policy(Profile):
     actions: dict[str, Reversibility] = Field(default_factory=dict, max_length=1_000)
 
     @classmethod
-    def load(cls, path: Path | None, ledger: Path) -> "Policy":
+    def load(cls, path: Path | None, ledger: Path) -> Policy:
         if path is None:
             return cls(name=DEFAULT_NAME)
         with explained("bad_policy", str(path)):

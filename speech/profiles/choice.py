@@ -29,7 +29,7 @@ class Pair(Model):
             transcription=library.given(TranscriptionProfile, transcription) if transcription else None,
         )
 
-    def over(self, other: "Pair") -> "Pair":
+    def over(self, other: Pair) -> Pair:
         return Pair(vad=self.vad or other.vad, transcription=self.transcription or other.transcription)
 
     @property

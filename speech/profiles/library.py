@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
@@ -16,7 +16,6 @@ from .schema import DEFAULT_LANGUAGES, Profile, TranscriptionProfile, VadProfile
 SHIPPED = Path(__file__).parent / "shipped"
 AnyProfile = VadProfile | TranscriptionProfile
 _PROFILE: TypeAdapter[AnyProfile] = TypeAdapter(Annotated[AnyProfile, Field(discriminator="kind")])
-P = TypeVar("P", bound=Profile)
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class Library:
                 raise _changed(profile, "another profile has that name")
 
     @classmethod
-    def load(cls, folder: Path | None, ledger: Path) -> "Library":
+    def load(cls, folder: Path | None, ledger: Path) -> Library:
         """The shipped profiles and the user's. `ledger` remembers the content of the user's across runs."""
         own = list(_read_folder(folder)) if folder else []
         library = cls([*_read_folder(SHIPPED), *own])
@@ -70,7 +69,7 @@ class Library:
         return library
 
     @classmethod
-    def shipped(cls) -> "Library":
+    def shipped(cls) -> Library:
         return cls(_read_folder(SHIPPED))
 
     def __iter__(self) -> Iterator[AnyProfile]:
@@ -82,11 +81,11 @@ class Library:
         transcription = transcription or self.default_transcription or "balanced-v1"
         return Profiles(self.find(VadProfile, vad), self.find(TranscriptionProfile, transcription))
 
-    def find(self, kind: type[P], name: str) -> P:
+    def find[P: Profile](self, kind: type[P], name: str) -> P:
         """A name without its version means the latest."""
         return max(self.named(kind, name), key=lambda profile: int(profile.name.rpartition("-v")[2]))
 
-    def given(self, kind: type[P], name_or_file: str) -> P:
+    def given[P: Profile](self, kind: type[P], name_or_file: str) -> P:
         """For commands. A profile in a file is not pinned, so it can be edited between runs."""
         if not is_file(name_or_file):
             return self.find(kind, name_or_file)
@@ -95,7 +94,7 @@ class Library:
             raise AuricleError("bad_profile", f"{name_or_file} is not a {kind.LABEL}.")
         return profile
 
-    def named(self, kind: type[P], name: str) -> list[P]:
+    def named[P: Profile](self, kind: type[P], name: str) -> list[P]:
         profiles = [profile for profile in self if isinstance(profile, kind)]
         if matches := [p for p in profiles if name.lower() in (p.name, p.name.rpartition("-v")[0])]:
             return matches

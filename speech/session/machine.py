@@ -136,7 +136,7 @@ class Session:
             (track.received, mark.sequence_no) for track, mark in zip(self.tracks, marks, strict=True)
         ]
         if self._split_channels:
-            progress = [tuple(map(min, *progress))] * 2
+            progress = [tuple(map(min, *progress, strict=True))] * 2
         tracks = tuple(Progress(received=received, safe_to_discard=safe) for received, safe in progress)
         return Ack(epoch=self.epoch, tracks=tracks, message_no=self._context.message_no)
 

@@ -3,7 +3,7 @@
 import mmap
 import os
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import onnx
@@ -20,10 +20,9 @@ _PEAK_WEIGHT = 64
 
 Value = str | np.ndarray | list[int]
 """The name of a value in the graph, or a constant."""
-Source = TypeVar("Source", bound=Weights)
 
 
-class Graph(Generic[Source]):
+class Graph[Source: Weights]:
     """Weights go to the disk as they are added, so memory holds one layer. Leaving `with` saves the rest."""
 
     def __init__(self, checkpoint: Source, path: Path) -> None:

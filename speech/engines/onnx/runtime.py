@@ -3,14 +3,13 @@
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Generic
 
 import numpy as np
 import onnxruntime
 from onnxruntime import InferenceSession
 
 from ..interface import EngineOptions
-from ..streams import Item, Output, Pass
+from ..streams import Pass
 
 MOST_THREADS = 4
 
@@ -30,7 +29,7 @@ def run_graph(session: InferenceSession, outputs: list[str], inputs: Tensors) ->
     return dict(zip(outputs, map(np.asarray, session.run(outputs, inputs)), strict=True))
 
 
-class WideGraph(Generic[Item, Output]):
+class WideGraph[Item, Output]:
     """A graph that can also run on the cores of several workers.
 
     More threads finish sooner but waste a fifth of their time, so the scheduler lends only idle workers.

@@ -13,7 +13,7 @@ BONUS = 2.0
 class Match:
     """The start of one or more phrases."""
 
-    following: dict[int, "Match"] = field(default_factory=dict)
+    following: dict[int, Match] = field(default_factory=dict)
     lent: float = 0
     """The bonus that a text has had for it, and loses if it goes on otherwise."""
 

@@ -35,7 +35,7 @@ class Layout:
     """For one frame."""
 
     @classmethod
-    def of(cls, config: dict[str, Any]) -> "Layout":
+    def of(cls, config: dict[str, Any]) -> Layout:
         encoder, durations = config["encoder_config"], config["durations"]
         supported = {
             "subsampling by 8": encoder["subsampling_factor"] == SUBSAMPLING,
@@ -56,7 +56,7 @@ class Layout:
         )
 
     @classmethod
-    def load(cls, folder: Path) -> "Layout":
+    def load(cls, folder: Path) -> Layout:
         return cls(**json.loads((folder / _FILE).read_bytes()))
 
     def save(self, folder: Path) -> None:

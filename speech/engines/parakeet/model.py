@@ -52,7 +52,7 @@ class Parakeet:
             model_sha256=sha256,
         )
 
-    def open(self) -> "Utterance":
+    def open(self) -> Utterance:
         return Utterance(self)
 
     def _boosting(self, phrases: tuple[str, ...], prompt: str = "") -> Boosting:
@@ -65,7 +65,7 @@ class Utterance:
     def __init__(self, model: Parakeet) -> None:
         self._model, self._captions = model, Captions()
 
-    async def __call__(self, request: Request) -> "ParakeetEncoded":
+    async def __call__(self, request: Request) -> ParakeetEncoded:
         start, kept_until = self._captions.plan(request)
         audio = request.audio[start.origin * FRAME_SAMPLES :]
         frames, past = await self._model.encoder(audio, start.past, kept_until)

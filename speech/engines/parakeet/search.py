@@ -38,7 +38,7 @@ class Hypothesis(NamedTuple):
     closing: float = 0
     """The highest probability that a closing mark has had since the last word."""
     was_stuck: bool = False
-    before: "Hypothesis | None" = None
+    before: Hypothesis | None = None
     """As it was without its last token."""
 
     @property

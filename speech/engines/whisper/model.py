@@ -51,7 +51,7 @@ class WhisperEncoded:
         self._backend, self._vocabulary, self._request = backend, backend.vocabulary, request
         self._allowed = request.languages or tuple(self._vocabulary.languages)
 
-    async def encode(self) -> "WhisperEncoded":
+    async def encode(self) -> WhisperEncoded:
         """Only English can afford the usual short cuts, and the language shows only after one encoding."""
         request, allowed = self._request, self._allowed
         may_be_english = allowed == ("en",) or ("en" in allowed and request.previous_language in (None, "en"))

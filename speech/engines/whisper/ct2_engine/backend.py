@@ -22,7 +22,7 @@ class Ct2Backend:
         self._log_mel = LogMel(mel_filters(self._model.mel_bins, FFT_SAMPLES))
         self.workers = self._model.workers
 
-    async def encode(self, audio: Audio, detail: Detail = "usual") -> "Ct2Encoding":
+    async def encode(self, audio: Audio, detail: Detail = "usual") -> Ct2Encoding:
         encoding = await self._model.encode(self._log_mel(audio, WINDOW_POSITIONS)[0])
         return Ct2Encoding(self._model, encoding, self.vocabulary, positions_of(audio))
 

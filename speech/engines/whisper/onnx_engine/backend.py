@@ -29,7 +29,7 @@ class OnnxBackend:
         self._encoder = Encoder(folder, options)
         self._decoder = Decoder(open_graph(folder / "decoder.onnx", options.threads))
 
-    async def encode(self, audio: Audio, detail: Detail = "usual") -> "OnnxEncoding":
+    async def encode(self, audio: Audio, detail: Detail = "usual") -> OnnxEncoding:
         return OnnxEncoding(self._decoder, await self._encoder(audio, detail), self.vocabulary)
 
 

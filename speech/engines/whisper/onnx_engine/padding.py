@@ -21,7 +21,7 @@ class Padding:
     """The keys and the values of each layer."""
 
     @classmethod
-    def sample(cls, rows: Tensors, start: int) -> "Padding":
+    def sample(cls, rows: Tensors, start: int) -> Padding:
         """From the rows of a whole window, which is padding from `start` on.
 
         Large models park their attention on a few positions, and write nonsense without them. So those that
@@ -40,7 +40,7 @@ class Padding:
         return cls(positions, weights, {name: layer[positions] for name, layer in rows.items()})
 
     @classmethod
-    def load(cls, folder: Path) -> "Padding":
+    def load(cls, folder: Path) -> Padding:
         stored = dict(np.load(folder / "padding.npz"))
         return cls(stored.pop("positions"), stored.pop("weights"), stored)
 
@@ -48,7 +48,7 @@ class Padding:
         stored = self.rows | {"positions": self.positions, "weights": self.weights}
         np.savez(folder / "padding.npz", allow_pickle=False, **stored)
 
-    def from_position(self, position: int) -> "Padding":
+    def from_position(self, position: int) -> Padding:
         first = self.positions.searchsorted(position)
         rows = {name: layer[first:] for name, layer in self.rows.items()}
         return Padding(self.positions[first:], self.weights[first:], rows)

@@ -28,7 +28,7 @@ class Hypothesis:
     merit: float = 0.0
     """The total with the favour."""
 
-    def then(self, token: int, score: float, prediction: Prediction, merit: float) -> "Hypothesis":
+    def then(self, token: int, score: float, prediction: Prediction, merit: float) -> Hypothesis:
         steps = (*self.tokens, token), (*self.scores, score), (*self.predictions, prediction)
         return Hypothesis(*steps, self.total + score, merit)
 
