@@ -3,18 +3,29 @@
 import json
 import re
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
+import av
 import numpy as np
-from faster_whisper import decode_audio
 
 from auricle.speech.evaluation.text import error_rate, units
 
-__all__ = ["PEER_MODEL", "RATE", "Clip", "error_rate", "read_clips", "units"]
+__all__ = ["PEER_MODEL", "RATE", "Clip", "decode_audio", "error_rate", "read_clips", "units"]
 
 RATE = 16_000
 PEER_MODEL = "openai/whisper-small"
 """What peers run beside the default models."""
+
+
+def decode_audio(path: Path, rate: int = RATE, channel: int | None = None) -> np.ndarray:
+    """One channel of a stereo file, or else the mix."""
+    resampler = av.AudioResampler("s16p", "mono" if channel is None else "stereo", rate)
+    with av.open(path) as container:
+        frames = (
+            part for frame in chain(container.decode(audio=0), [None]) for part in resampler.resample(frame)
+        )
+        return np.concatenate([frame.to_ndarray()[channel or 0] for frame in frames]) / np.float32(32_768)
 
 
 @dataclass(frozen=True)
@@ -26,7 +37,7 @@ class Clip:
     labels: dict
 
     def audio(self, rate: int = RATE) -> np.ndarray:
-        return np.asarray(decode_audio(str(self.path), rate))
+        return decode_audio(self.path, rate)
 
 
 @dataclass(frozen=True)
@@ -34,7 +45,7 @@ class CallTurn(Clip):
     """What one party says in a stereo call, cut out by its labelled times."""
 
     def audio(self, rate: int = RATE) -> np.ndarray:
-        channel = decode_audio(str(self.path), rate, split_stereo=True)[self.labels["channel"]]
+        channel = decode_audio(self.path, rate, self.labels["channel"])
         return channel[int(self.labels["start_s"] * rate) : int(self.labels["end_s"] * rate)]
 
 

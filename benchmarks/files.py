@@ -21,7 +21,7 @@ from auricle.speech.clips.clip import to_pcm
 from auricle.speech.engines.models import ct2_folder
 from auricle.speech.settings import Settings
 
-from .corpus import PEER_MODEL, RATE, error_rate, read_clips
+from .corpus import PEER_MODEL, RATE, decode_audio, error_rate, read_clips
 from .server import AURICLE, Server
 
 
@@ -58,7 +58,9 @@ def by_upload(server: Server, path: Path) -> str:
 def by_peer(path: Path) -> str:
     folder = ct2_folder(PEER_MODEL, Settings().cache_dir)
     model = WhisperModel(str(folder), "cpu", compute_type="int8", cpu_threads=os.cpu_count() or 1)
-    return "".join(segment.text for segment in BatchedInferencePipeline(model).transcribe(str(path))[0])
+    return "".join(
+        segment.text for segment in BatchedInferencePipeline(model).transcribe(decode_audio(path))[0]
+    )
 
 
 def main() -> None:

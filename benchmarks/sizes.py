@@ -16,11 +16,11 @@ from tempfile import TemporaryDirectory
 
 import httpx
 import numpy as np
-from faster_whisper import decode_audio
 
 from auricle.speech.audio.codecs import encode_mulaw
 from auricle.speech.clips.clip import to_pcm
 
+from .corpus import decode_audio
 from .files import write_recording
 from .protocols import deepgram, native, realtime, twilio
 from .server import AURICLE, Server
@@ -67,7 +67,7 @@ def at_once(server: Server, protocol: Callable) -> Way:
         return last - began
 
     def hear(path: Path) -> float:
-        audio = np.pad(decode_audio(str(path), CALL_RATE), (0, CALL_RATE))
+        audio = np.pad(decode_audio(path, CALL_RATE), (0, CALL_RATE))
         return asyncio.run(call(encode_mulaw(to_pcm(audio))))
 
     return hear
@@ -94,7 +94,7 @@ def main() -> None:
         for minutes, path in zip(MINUTES, paths, strict=True):
             row = {"audio": path.name, "text": write_recording(args.corpus, minutes, path), "language": "en"}
             path.with_suffix(".jsonl").write_text(json.dumps(row))
-        lengths = (f"{len(decode_audio(str(path), CALL_RATE)) / CALL_RATE:.0f} s of audio" for path in paths)
+        lengths = (f"{len(decode_audio(path, CALL_RATE)) / CALL_RATE:.0f} s of audio" for path in paths)
         print("| |", " | ".join(lengths), "| The long one against `transcribe` |\n|---|---|---|---|")
         first = 0
         for name, way in ways():

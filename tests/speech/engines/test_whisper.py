@@ -6,7 +6,6 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from faster_whisper import decode_audio
 
 from auricle.speech.engines import Expectation, Request, Transcript
 from auricle.speech.engines.model import Decoding
@@ -19,7 +18,7 @@ from auricle.speech.errors import AuricleError
 from auricle.speech.jobs import Job
 from auricle.speech.recognition.guards import with_voice
 from auricle.speech.scheduling.workers import Workers
-from benchmarks.corpus import RATE, error_rate, units
+from benchmarks.corpus import RATE, decode_audio, error_rate, units
 from tests.passes import alone, together
 from tests.recordings import CLIPS, corpus, scene, silence, spoken
 
@@ -225,7 +224,7 @@ def test_a_spoken_hotword_survives(engine):
 
 
 def test_a_spoken_thank_you_survives(onnx):
-    audio = decode_audio(str(Path(__file__).with_name("thank_you.flac")))  # From `espeak-ng "Thank you."`.
+    audio = decode_audio(Path(__file__).with_name("thank_you.flac"))  # From `espeak-ng "Thank you."`.
     assert units(hear(onnx, audio).text) == "thank you"
 
 
