@@ -1,4 +1,5 @@
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Exit, Option
@@ -21,6 +22,7 @@ def evaluate(
     manifests: shared.Manifests,
     vad_profile: shared.VadProfile = None,
     transcription_profile: shared.TranscriptionProfile = None,
+    policy: shared.Policy = None,
     vad_only: shared.VadOnly = False,
     allow_delay_ms: shared.AllowDelay = 0,
     json: shared.Json = None,
@@ -35,6 +37,7 @@ def evaluate(
     compare_vad: Annotated[str | None, _candidate("VAD profile, a name or a TOML file")] = None,
     compare_transcription: Annotated[str | None, _candidate("transcription profile")] = None,
     compare_model: Annotated[str | None, _candidate("model")] = None,
+    compare_policy: Annotated[Path | None, _candidate("policy")] = None,
     noise: shared.Noise = None,
     snr_db: shared.Snr = None,
     rooms: shared.Rooms = None,
@@ -51,7 +54,7 @@ def evaluate(
     all_captions: shared.AllCaptions = False,
     seed: shared.Seed = 0,
 ) -> None:
-    """Measure recognition, boundaries, state and experience on labelled recordings.
+    """Measure recognition, the gate, boundaries, state and experience on labelled recordings.
 
     With a candidate it exits with 0 only if that is better: 3 is worse, 4 a trade-off, 5 inconclusive.
     """
@@ -64,16 +67,18 @@ def evaluate(
     from ..speech.settings import Settings
     from .evaluation_output import Output
 
-    if vad_only and (compare_transcription or compare_model):
+    if vad_only and (compare_transcription or compare_model or compare_policy):
         raise AuricleError("bad_settings", "--vad-only runs no model, so only VAD profiles can be compared.")
     conditions, output = Conditions.among(context.params), Output(json, html)
-    named = [(model, vad_profile, transcription_profile)]
-    if compare_model or compare_vad or compare_transcription:
+    named = [(model, policy, vad_profile, transcription_profile)]
+    if compare_model or compare_vad or compare_transcription or compare_policy:
         profiles = (compare_vad or vad_profile, compare_transcription or transcription_profile)
-        named.append((compare_model or model, *profiles))
+        named.append((compare_model or model, compare_policy or policy, *profiles))
     changes, sides = transcription_changes(language, None, None), []
-    for model, vad, transcription in named:
-        settings = Settings.load(config, model=model, engine=engine, device=device, profiles_dir=profiles_dir)
+    for model, policy, vad, transcription in named:
+        settings = Settings.load(
+            config, model=model, engine=engine, device=device, profiles_dir=profiles_dir, policy=policy
+        )
         setup = load_setup(settings, vad, transcription, changes, vad_only=vad_only)
         label = "Candidate" if sides else "Evaluating"
         sides.append((setup, runner(settings, setup, address, label, vad_only=vad_only)))

@@ -16,6 +16,7 @@ Manifests = Annotated[
 ]
 VadProfile = Annotated[str | None, Option(help="A name or a TOML file. Default: as a live session's.")]
 TranscriptionProfile = Annotated[str | None, Option(help="A name or a TOML file.")]
+Policy = Annotated[Path | None, Option(help="The gate's policy, a TOML file. Default: that of the settings.")]
 VadOnly = Annotated[bool, Option("--vad-only", help="Run no model: boundaries only, and far faster.")]
 AllowDelay = Annotated[float, Option(min=0, help="Added latency that does not count against a candidate.")]
 Json = Annotated[Path | None, Option("--json", help="Write the report here as JSON. - is stdout.")]

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import astuple
 from itertools import groupby
 from pathlib import Path
 
@@ -41,6 +42,8 @@ class Output:
         else:
             self.say(report.runs[0].label)
             self._console.print(_layers(report.runs[0]))
+        if (run := report.runs[-1]).judged:
+            self._console.print(_reliability(run), _curve(run))
         if len(report.runs[0].by_source) > 1:
             self._console.print(_by_manifest(report))
         for note in report.notes:
@@ -76,6 +79,24 @@ def _layers(run: Run) -> Table:
                 table.add_row(name, str(figure), *tails, str(figure.count))
             else:
                 table.add_row(name, "not available", "", "", "", f"needs {figure.lacking}", style="dim")
+    return table
+
+
+def _reliability(run: Run) -> Table:
+    table = _table("Confidence", "Finals", "Mean", "Right")
+    for band in run.reliability:
+        table.add_row(
+            f"{band.low} to {band.high}", str(band.finals), f"{band.confidence} %", f"{band.right} %"
+        )
+    return table
+
+
+def _curve(run: Run) -> Table:
+    table = _table("confirm_below", "Wrong commits", "Critical commits", "Needless holds", last="")
+    for point in run.curve:
+        threshold, *rates = astuple(point)
+        mark = run.policy.name if threshold == run.policy.confirm_below else ""
+        table.add_row(str(threshold), *(f"{rate} %" for rate in rates), mark)
     return table
 
 

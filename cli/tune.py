@@ -9,17 +9,24 @@ from . import options
 from .console import print_error
 from .evaluate import runner
 
-DEFAULT_FOLDER = Path("profiles")
+DEFAULT_FOLDER, POLICY_FOLDER = Path("profiles"), Path("policies")
 
 
 def tune(
     context: Context,
     manifests: shared.Manifests,
+    gate: Annotated[
+        bool, Option("--gate", help="Search the policy's thresholds, and not the VAD's.")
+    ] = False,
+    critical_cost: Annotated[
+        float, Option(min=0, help="With --gate: how many needless holds a critical commit is as bad as.")
+    ] = 20,
     name: Annotated[str | None, Option(help="The new profile's name, without a version.")] = None,
     held_out: Annotated[float, Option(min=0.1, max=0.9, help="The share kept for the check.")] = 0.5,
     keep: Annotated[bool, Option("--keep", help="Write the profile whatever the check says.")] = False,
     vad_profile: shared.VadProfile = None,
     transcription_profile: shared.TranscriptionProfile = None,
+    policy: shared.Policy = None,
     vad_only: shared.VadOnly = False,
     allow_delay_ms: shared.AllowDelay = 0,
     json: shared.Json = None,
@@ -47,11 +54,12 @@ def tune(
     all_captions: shared.AllCaptions = False,
     seed: shared.Seed = 0,
 ) -> None:
-    """Search for better VAD settings, check them on held-out recordings, and write a new profile version.
+    """Search for better VAD settings or gate thresholds, check them on held-out recordings, and write them.
 
-    It goes into --profiles-dir, or else ./profiles. The exit codes are those of a comparison.
+    A profile goes into --profiles-dir, or else ./profiles, and a policy into ./policies.
     """
     from ..cluster.batch import run_batch
+    from ..speech.errors import AuricleError
     from ..speech.evaluation import tuning
     from ..speech.evaluation.comparison import EXIT_CODES
     from ..speech.evaluation.conditions import Conditions
@@ -62,23 +70,34 @@ def tune(
     from ..speech.settings import Settings
     from .evaluation_output import Output
 
+    if gate and vad_only:
+        raise AuricleError("bad_settings", "--gate needs a model, which --vad-only leaves out.")
     conditions, output = Conditions.among(context.params), Output(json, html)
-    settings = Settings.load(config, model=model, engine=engine, device=device, profiles_dir=profiles_dir)
+    settings = Settings.load(
+        config, model=model, engine=engine, device=device, profiles_dir=profiles_dir, policy=policy
+    )
     folder = settings.profiles_dir or DEFAULT_FOLDER
     settings = settings.model_copy(update={"profiles_dir": folder if folder.exists() else None})
     changes = transcription_changes(language, None, None)
     setup = load_setup(settings, vad_profile, transcription_profile, changes, vad_only=vad_only)
-    tuned = tuning.tune(
+    if gate:
+        folder = POLICY_FOLDER
+        written = [file.stem.removeprefix("policy.") for file in folder.glob("policy.*-v[0-9]*.toml")]
+        used_names = [*pinned_names("policy", settings.ledger), *written]
+        search = partial(tuning.tune_policy, critical_cost=critical_cost)
+    else:
+        used_names = pinned_names("vad", settings.ledger)
+        rehearse = partial(
+            run_batch, settings=settings, address=address, label="Listening", needs_engine=False
+        )
+        search = partial(tuning.tune_vad, allowed_delay_ms=allow_delay_ms, rehearse=rehearse)
+    tuned = search(
         read_manifests(manifests),
         conditions,
         setup,
         name=name,
-        used_names=pinned_names("vad", settings.ledger),
+        used_names=used_names,
         held_out_share=held_out,
-        allowed_delay_ms=allow_delay_ms,
-        rehearse=partial(
-            run_batch, settings=settings, address=address, label="Listening", needs_engine=False
-        ),
         check=runner(settings, setup, address, "Checking", vad_only=vad_only),
     )
     for problem in tuned.problems:
@@ -87,10 +106,12 @@ def tune(
         output.say(f"The search found nothing better than {tuned.start.name}.")
         raise Exit(EXIT_CODES["inconclusive"])
     output.show(report)
-    for field, value in tuned.changes.items():
-        output.say(f"{field} = {value}  # It was {getattr(tuned.start, field)}.")
-    if keep or (report.comparison and report.comparison.verdict == "better"):
+    for field, (old, new) in tuned.changes.items():
+        output.say(f"{field} = {new}  # It was {old}.")
+    if keep or tuned.is_better:
         output.say(f"Wrote {tuning.write_profile(tuned.profile, folder)}")
     else:
         output.say("The held-out recordings do not show it to be better, so only --keep would write it.")
+    if gate:
+        raise Exit(int(bool(tuned.problems + report.problems)) if tuned.is_better else EXIT_CODES["worse"])
     raise Exit(report.exit_code or int(bool(tuned.problems)))

@@ -17,12 +17,14 @@ TELEPHONE_BAND_HZ = (300, 3_400)
 BLOCK_SAMPLES = 2**17
 
 
-def read_audio(path: Path, first_s: float | None = None) -> tuple[Audio, int]:
-    """Mono samples and their rate, which is 8 kHz if the file's is and otherwise 16 kHz."""
+def read_audio(path: Path, first_s: float | None = None, channel: int | None = None) -> tuple[Audio, int]:
+    """Mono samples and their rate, which is 8 kHz if the file's is and otherwise 16 kHz. None mixes the channels."""
     with open_audio(path) as file:
         contract = file.contract
+        if (channel or 0) >= contract.channels:
+            raise AuricleError("bad_manifest", f"It is mono, but has a label on channel {channel}.")
         rate_hz = NARROWBAND_HZ if contract.sample_rate_hz == NARROWBAND_HZ else WIDEBAND_HZ
-        normalizer = Normalizer(contract.sample_rate_hz, rate_hz)
+        normalizer = Normalizer(contract.sample_rate_hz, rate_hz, channel)
         parts, end_ms = [], 0.0
         for start_ms, chunk in file.chunks():
             if first_s is not None and start_ms >= 1000 * first_s:

@@ -122,7 +122,7 @@ def _sessions(
     if conditions.join == 1:
         yield from ((recording.name, (recording,)) for recording in recordings)
         return
-    order = conditions.random("", "join").permutation(len(recordings))
+    order = conditions.random("", "join").permutation(len(recordings)).tolist()
     for number, first in enumerate(range(0, len(order), conditions.join), 1):
         yield (
             f"session {number}",

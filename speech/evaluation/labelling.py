@@ -101,8 +101,8 @@ def _within(span: Span, share: float) -> float:
 
 def _matches(said: Sequence[str], heard: Sequence[str]) -> Iterator[tuple[int, int]]:
     """The places of the words that are spelt alike in both."""
-    texts = (" ".join(spelling_of(word) or "-" for word in words) for words in (said, heard))
-    for chunk in jiwer.process_words(*texts).alignments[0]:
+    one, other = (" ".join(spelling_of(word) or "-" for word in words) for words in (said, heard))
+    for chunk in jiwer.process_words(one, other).alignments[0]:
         if chunk.type == "equal":
             places = range(chunk.ref_start_idx, chunk.ref_end_idx)
             yield from zip(places, range(chunk.hyp_start_idx, chunk.hyp_end_idx), strict=True)

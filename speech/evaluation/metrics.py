@@ -11,7 +11,7 @@ from .recording import Span
 
 class Metric(Model):
     name: str
-    layer: Literal["recognition", "boundaries", "state", "experience"]
+    layer: Literal["recognition", "gate", "boundaries", "state", "experience"]
     meaning: str
     needs: str
     """What is lacking when it is not available."""

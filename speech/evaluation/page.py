@@ -21,7 +21,13 @@ WORST_CASES = 12
 WINDOW_MS = 30_000
 FLOOR_DB = 70
 CURVE_POINTS = 200
-SEVERITY = {"missed_utterance_rate": 3, "false_turn_rate": 2, "lost_turn_rate": 2, "false_start_rate": 0.2}
+SEVERITY = {
+    "critical_commit_rate": 4,
+    "missed_utterance_rate": 3,
+    "false_turn_rate": 2,
+    "lost_turn_rate": 2,
+    "false_start_rate": 0.2,
+}
 ERROR_SEVERITY = 2  # Of a text that is wholly wrong. Any other fault that bears on a verdict counts 1.
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,6 +24,7 @@ SYNONYMS = {
     "end": "end_s",
     "duration": "duration_s",
 }
+_MARKS = re.compile(r"\s*(?:\[(?:noise|cough|laughter|music|silence)\]\s*)+", re.IGNORECASE)
 LANGUAGE_NAMES = {"english": "en", "chinese": "zh", "mandarin": "zh", "cmn": "zh", "中文": "zh"}
 
 
@@ -49,6 +50,8 @@ class Recording:
     turns: tuple[tuple[float, float, str], ...] = ()
     speaker: str | None = None
     may_contain_voices: bool = False
+    channel: int | None = None
+    """Of a stereo file. None is the mix."""
 
     @property
     def name(self) -> str:
@@ -103,19 +106,20 @@ class _Row(Model):
     end: Seconds | None = None
     duration: Any = None  # Read only beside a start.
     may_contain_voices: bool | None = None
+    channel: int | None = Field(default=None, ge=0, le=1)
 
 
 def recordings(source: str, folder: Path, rows: Iterable[tuple[str, Mapping[str, Any]]]) -> list[Recording]:
-    """Each row comes with its place, for messages. Timed rows about one file make one recording."""
+    """Each row comes with its place, for messages. Timed rows about one channel make one recording."""
     whole: list[Recording] = []
-    timed: dict[Path, list[Recording]] = {}
-    for place, fields in rows:
+    timed: dict[tuple[Path, int | None], list[Recording]] = {}
+    for place, fields in _with_turns_as_rows(rows):
         named = {field_name(key): value for key, value in fields.items()}
         with explained("bad_manifest", place):  # A field's own name wins over a synonym.
             row = _Row.model_validate(named | {key: fields[key] for key in SYNONYMS if key in fields})
         span = _span(row, place)
         recording = _recording(row, source, folder, span)
-        (timed.setdefault(recording.audio, []) if span else whole).append(recording)
+        (timed.setdefault((recording.audio, row.channel), []) if span else whole).append(recording)
     return whole + [_joined(parts) for parts in timed.values()]
 
 
@@ -128,6 +132,19 @@ def union(spans: Iterable[Span]) -> tuple[Span, ...]:
         else:
             joined.append((start, end))
     return tuple(joined)
+
+
+def _with_turns_as_rows(
+    rows: Iterable[tuple[str, Mapping[str, Any]]],
+) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """A turn that is an object is a timed row about its row's file."""
+    for place, fields in rows:
+        turns = fields.get("turns")
+        if not (turns and isinstance(turns, list) and all(isinstance(turn, dict) for turn in turns)):
+            yield place, fields
+            continue
+        shared = {key: value for key, value in fields.items() if field_name(key) in ("audio", "language")}
+        yield from ((f"{place}, turn {number}", shared | turn) for number, turn in enumerate(turns, 1))
 
 
 def _span(row: _Row, place: str) -> Span | None:
@@ -149,7 +166,7 @@ def _recording(row: _Row, source: str, folder: Path, span: Span | None) -> Recor
     labelled = row.turns if row.speech is None else row.speech
     speech = None if labelled is None else union((each[0], each[1]) for each in labelled)
     if span:
-        speech = (span,) if row.text != "" else ()
+        speech = () if row.text is not None and not _MARKS.sub("", row.text) else (span,)
     elif row.may_contain_voices and not speech:
         speech = None
     elif row.text == "" and speech is None:
@@ -158,11 +175,12 @@ def _recording(row: _Row, source: str, folder: Path, span: Span | None) -> Recor
         source,
         row.id or audio.stem,
         audio,
-        (Said(row.text, language, row.entities, span),) if row.text else (),
+        (Said(row.text, language, row.entities, span),) if row.text and speech != () else (),
         speech,
         tuple(sorted(row.turns or ())),
         row.speaker or None,
         bool(row.may_contain_voices),
+        row.channel,
     )
 
 
@@ -170,7 +188,7 @@ def _joined(parts: list[Recording]) -> Recording:
     parts = sorted(parts, key=lambda part: part.speech or ())
     return replace(
         parts[0],
-        id=parts[0].audio.stem,
+        id=parts[0].audio.stem + ("" if parts[0].channel is None else f"#{parts[0].channel}"),
         said=tuple(said for part in parts for said in part.said),
         speech=union(span for part in parts for span in part.speech or ()),
         turns=tuple((*span, part.speaker) for part in parts if part.speaker for span in part.speech or ()),

@@ -6,8 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from ..errors import AuricleError
+from ..gate.policy import Policy
 from .comparison import EXIT_CODES, Comparison, compare
 from .conditions import Conditions, Problem, Script
+from .decisions import Band, Judged, Point, curve, reliability
 from .summary import Figure, summarize
 from .trial import Case, Setup, Trial
 
@@ -15,6 +17,8 @@ FORMAT = 1
 SETUP_ERRORS = ("unsupported", "vad_unavailable", "bad_profile")  # The next session would fare no better.
 HEADINGS = {
     "error_rate": "Error",
+    "critical_commit_rate": "Critical commits",
+    "needless_hold_rate": "Needless holds",
     "missed_utterance_rate": "Missed",
     "clipped_utterance_rate": "Clipped",
     "split_utterance_rate": "Split",
@@ -27,6 +31,19 @@ Runner = Callable[[Trial, Sequence[Script]], Iterable[tuple[Script, Case | Auric
 @dataclass(frozen=True)
 class Run:
     cases: list[Case]
+    policy: Policy
+
+    @cached_property
+    def judged(self) -> list[Judged]:
+        return [each for case in self.cases for each in case.judged]
+
+    @cached_property
+    def reliability(self) -> list[Band]:
+        return reliability(self.judged)
+
+    @cached_property
+    def curve(self) -> list[Point]:
+        return curve(self.judged, self.policy)
 
     @cached_property
     def figures(self) -> dict[str, Figure]:
@@ -52,7 +69,8 @@ class Run:
 
     @property
     def label(self) -> str:
-        return ", ".join([*(profile["name"] for profile in self.profiles.values()), self.model or "no model"])
+        names = [profile["name"] for profile in self.profiles.values()]
+        return ", ".join([*names, *([self.policy.name, self.model] if self.model else ["no model"])])
 
 
 @dataclass(frozen=True)
@@ -120,7 +138,8 @@ def evaluate(
     played = [cases for cases in zip(*results, strict=True) if all(case.profiles for case in cases)]
     if not played:
         raise AuricleError("bad_manifest", f"No recording could be used. The first: {problems[0].message}")
-    runs = [Run(list(cases)) for cases in zip(*played, strict=True)]
+    by_side = zip(zip(*played, strict=True), sides, strict=True)
+    runs = [Run(list(cases), setup.policy) for cases, (setup, _) in by_side]
     sheets = [[case.sheet for case in run.cases] for run in runs]
     comparison = compare(sheets[0], sheets[1], allowed_delay_ms) if len(runs) == 2 else None
     return Report(conditions, runs, problems, comparison)
@@ -138,6 +157,9 @@ def _run_json(run: Run) -> dict[str, Any]:
     return {
         "model": run.model or None,
         "profiles": list(run.profiles.values()),
+        "policy": run.policy.model_dump(mode="json"),
+        "reliability": [asdict(band) for band in run.reliability],
+        "curve": [asdict(point) for point in run.curve],
         "metrics": _figures_json(run.figures),
         "by_manifest": {source: _figures_json(figures) for source, figures in run.by_source.items()},
         "sessions": [_case_json(case) for case in run.cases],
@@ -167,9 +189,18 @@ def _case_json(case: Case) -> dict[str, Any]:
         "texts": [
             {"said": r.said, "heard": r.heard, "errors": r.errors, "units": r.size} for r in case.readings
         ],
+        "decisions": [_judged_json(each) for each in case.judged],
         "faults": [
             {"metric": f.metric, "span_ms": [round(time) for time in f.span]} for f in case.sheet.faults
         ],
+    }
+
+
+def _judged_json(judged: Judged) -> dict[str, Any]:
+    shown = {"verdict", "text", "confidence", "reasons", "start_ms", "end_ms"}
+    return judged.decision.model_dump(mode="json", include=shown) | {
+        "said": judged.said,
+        "mistakes": judged.mistakes,
     }
 
 

@@ -82,7 +82,7 @@ def build_scene(script: Script, conditions: Conditions, tail_ms: float) -> Scene
 
 
 def _read(recording: Recording) -> tuple[Audio, int]:
-    audio, rate_hz = acoustics.read_audio(recording.audio)
+    audio, rate_hz = acoustics.read_audio(recording.audio, channel=recording.channel)
     length_s = len(audio) / rate_hz
     for start, end in recording.speech or ():
         if start >= length_s or length_s + LABEL_SLACK_MS / 1000 < end < TO_THE_END:

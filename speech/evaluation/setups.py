@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..errors import AuricleError
-from ..gate.policy import Policy
+from ..gate.policy import DEFAULT_NAME, Policy
 from ..profiles import Library, TranscriptionProfile, VadProfile
 from ..profiles.library import is_file
 from ..settings import Settings
@@ -13,7 +13,7 @@ from .trial import Setup
 def load_setup(
     settings: Settings, vad: str | None, transcription: str | None, changes: dict[str, Any], *, vad_only: bool
 ) -> Setup:
-    """A profile in a file is not pinned, so it can be edited between runs."""
+    """A profile or policy in a file is not pinned, so it can be edited between runs."""
     library = settings.load_profiles()
     profiles, names = list(library), []
     for kind, given in (
@@ -24,7 +24,7 @@ def load_setup(
             profiles.append(library.given(kind, given))
             given = profiles[-1].name
         names.append(given)
-    policy = Policy.load(settings.policy, settings.ledger)
+    policy = Policy.read(settings.policy) if settings.policy else Policy(name=DEFAULT_NAME)
     setup = Setup(Library(profiles), names[0], names[1], changes, policy)
     for profile in setup.vads:
         if profile.mode == "manual":

@@ -22,6 +22,7 @@ from ..turns.completeness import WAITS
 from .boundaries import score_boundaries
 from .caption_sample import CaptionSample
 from .conditions import Conditions, Problem, Script
+from .decisions import Judged, score_decisions
 from .metrics import Sheet
 from .recognition import Reading, score_recognition, score_recovery
 from .scene import Scene, Truth, build_scene
@@ -74,6 +75,7 @@ class Case:
     readings: list[Reading] = field(default_factory=list)
     levels: bytes = b""
     """Decibels below full scale, one for each `LEVEL_STEP_MS`."""
+    judged: list[Judged] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,7 @@ class Trial:
         events = self.play(wire, engine)
         sheet, truth, turns = Sheet(), scene.truth, gather_turns(events)
         readings = score_recognition(sheet, truth, turns) if engine else []
+        judged = score_decisions(sheet, truth, turns, self.setup.policy) if engine else []
         score_boundaries(sheet, truth, turns, self.conditions.agent_ms)
         score_recovery(sheet, truth, turns, readings)
         score_order(sheet, events, [at for at, input in wire.arrivals if isinstance(input, Connect)])
@@ -101,7 +104,7 @@ class Trial:
             sheet.keep_only_turn_detection()
         profiles = self.setup.profiles(wire.contract.sample_rate_hz)
         model = engine.capabilities.model if engine else ""
-        details = (sheet, turns, readings, _levels(scene))
+        details = (sheet, turns, readings, _levels(scene), judged)
         return Case(script.name, script.source, scene.problems, truth, profiles, model, *details)
 
     def play(self, wire: Wire, engine: Workers | None, *, meter: bool = False) -> list[Timed]:

@@ -1,4 +1,4 @@
-"""Finding a better VAD profile on one part of the recordings, and checking it on the other."""
+"""Finding a better VAD profile or policy on one part of the recordings, and checking it on the other."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import AuricleError
+from ..gate.policy import DEFAULT_ENTITIES, DEFAULT_NAME, Policy
 from ..models import explained
-from ..profiles import Library, VadProfile
+from ..profiles import Library, Profile, VadProfile
 from .conditions import Conditions, Problem, Script, plan
 from .recording import Recording
 from .rehearsal import Rehearsal, Rehearse
 from .report import Report, Runner, evaluate
 from .search import LONGEST_SILENCE_MS, search
+from .thresholds import cost, search_thresholds
 from .trial import SETTLE_MS, Setup, Trial
 
 MIN_SPEAKERS = 4  # With fewer, holding out whole speakers would leave too little on one side.
@@ -21,15 +23,17 @@ MIN_SPEAKERS = 4  # With fewer, holding out whole speakers would leave too littl
 
 @dataclass(frozen=True)
 class Tuned:
-    start: VadProfile
-    profile: VadProfile
-    changes: dict[str, float]
+    start: Profile
+    profile: Profile
+    changes: dict[str, tuple[Any, Any]]
+    """Each setting's old and new value."""
     problems: list[Problem]
     held_out: Report | None
     """None if the search found nothing to change."""
+    is_better: bool
 
 
-def tune(
+def tune_vad(
     recordings: Sequence[Recording],
     conditions: Conditions,
     setup: Setup,
@@ -62,13 +66,42 @@ def tune(
     usual_rate_hz = Counter(each.rate_hz for each in rehearsals if each.truth.utterances).most_common()[0][0]
     start = setup.profiles(usual_rate_hz).vad
     changes = search(start, rehearsals, allowed_delay_ms)
-    sources = ", ".join(dict.fromkeys(recording.source for recording in recordings))
-    description = f"{start.name}, tuned on {sources}: {conditions.describe()}."
-    profile = _next_version(names, start, name, description=description, **changes)
+    profile = _next_version(names, start, name, description=_origin(start, recordings, conditions), **changes)
     library = Library([*setup.library, profile])
     sides = [(replace(setup, library=library, vad=each.name), check) for each in (start, profile)]
     report = evaluate(unseen, conditions, sides, allowed_delay_ms) if changes else None
-    return Tuned(start, profile, changes, problems, report)
+    is_better = bool(report and report.comparison and report.comparison.verdict == "better")
+    changed = {field: (getattr(start, field), value) for field, value in changes.items()}
+    return Tuned(start, profile, changed, problems, report, is_better)
+
+
+def tune_policy(
+    recordings: Sequence[Recording],
+    conditions: Conditions,
+    setup: Setup,
+    *,
+    name: str | None,
+    used_names: Iterable[str],
+    held_out_share: float,
+    critical_cost: float,
+    check: Runner,
+) -> Tuned:
+    """Thresholds trade one mistake for another, so the new policy is better if its mistakes cost less."""
+    start = setup.policy
+    renamed = _next_version(
+        [*used_names, start.name], start, name, description=_origin(start, recordings, conditions)
+    )
+    seen, unseen = (plan(part, conditions) for part in hold_out(recordings, held_out_share, conditions))
+    heard = evaluate(seen, conditions, [(setup, check)])
+    if not (judged := heard.runs[0].judged):
+        raise AuricleError("bad_manifest", "There is no labelled final to tune on. Give recordings text.")
+    policy = search_thresholds(judged, renamed, critical_cost)
+    old, new = map(_thresholds, (start, policy))
+    if not (changes := {field: (old[field], new[field]) for field in old if old[field] != new[field]}):
+        return Tuned(start, policy, changes, heard.problems, None, is_better=False)
+    report = evaluate(unseen, conditions, [(setup, check), (replace(setup, policy=policy), check)])
+    before, after = (cost(run.judged, run.policy, critical_cost) for run in report.runs)
+    return Tuned(start, policy, changes, heard.problems, report, after < before)
 
 
 def hold_out(
@@ -94,8 +127,8 @@ def hold_out(
     ]
 
 
-def write_profile(profile: VadProfile, folder: Path) -> Path:
-    path = folder / f"vad.{profile.name}.toml"
+def write_profile(profile: Profile, folder: Path) -> Path:
+    path = folder / f"{profile.kind}.{profile.name}.toml"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
@@ -105,14 +138,24 @@ def write_profile(profile: VadProfile, folder: Path) -> Path:
     return path
 
 
-def _next_version(names: list[str], start: VadProfile, name: str | None, **fields: Any) -> VadProfile:
+def _origin(start: Profile, recordings: Sequence[Recording], conditions: Conditions) -> str:
+    sources = ", ".join(dict.fromkeys(recording.source for recording in recordings))
+    return f"{start.name}, tuned on {sources}: {conditions.describe()}."
+
+
+def _thresholds(policy: Policy) -> dict[str, Any]:
+    entities = {f"entities.{kind}": policy.needs(kind) for kind in DEFAULT_ENTITIES}
+    return {"confirm_below": policy.confirm_below} | entities
+
+
+def _next_version[P: Profile](names: list[str], start: P, name: str | None, **fields: Any) -> P:
     """A shipped profile's later versions are Auricle's to name, so its offspring start a family."""
     family = name or start.name.rpartition("-v")[0]
-    if _versions(_names(Library.shipped()), family):
+    if _versions([*_names(Library.shipped()), DEFAULT_NAME], family):
         family += "-tuned"
     fields["name"] = f"{family}-v{max(_versions(names, family), default=0) + 1}"
     with explained("bad_profile", "--name"):
-        return VadProfile.model_validate(start.model_dump() | fields)
+        return start.model_validate(start.model_dump() | fields)
 
 
 def _names(library: Library) -> list[str]:

@@ -7,6 +7,7 @@ from ..events import (
     Cancelled,
     Caption,
     Committed,
+    Decision,
     Final,
     Held,
     Partial,
@@ -31,6 +32,8 @@ class Turn:
     text: str = ""
     outcome: str = "final"
     """Or else `empty`, `rejected` by the gate, or `lost`."""
+    decision: Decision | None = None
+    """The gate's first."""
     captions: list[tuple[float, str]] = field(default_factory=list)
     partials: list[str] = field(default_factory=list)
 
@@ -58,10 +61,12 @@ def gather_turns(events: Iterable[Timed]) -> list[Turn]:
                     turn.final_at, turn.text = at, event.text
                 else:
                     turn.outcome = "empty" if isinstance(event, Final | Cancelled) else "lost"
-            case Committed() | Held():
-                turns[event.item_id].answerable_at = at
-            case Rejected():
-                turns[event.item_id].outcome = "rejected"
+            case Committed() | Held() | Rejected() if not (turn := turns[event.item_id]).decision:
+                turn.decision = event
+                if isinstance(event, Rejected):
+                    turn.outcome = "rejected"
+                else:
+                    turn.answerable_at = at
     return list(turns.values())
 
 

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import av
 import numpy as np
-from av.error import FFmpegError
+from av import FFmpegError
 
 from ..contract import MAX_FRAME_MS, Contract
 from ..errors import AuricleError

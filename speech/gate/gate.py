@@ -100,21 +100,7 @@ class Gate:
             yield Reason(check="frames", message=f"{final.missing_ms} ms of its audio never arrived.")
         yield from self.continuity.doubts(final)
         yield from digit_doubts(final.text, entities, final.expected)
-        if doubt := _shortfall(final.confidence, policy.confirm_below):
-            yield Reason(check="confidence", message=f"Its {doubt}.")
-        for entity in entities:
-            needed = policy.needs(entity.kind)
-            doubt = (
-                "kind is always confirmed" if needed == "confirm" else _shortfall(entity.confidence, needed)
-            )
-            if doubt:
-                yield Reason(check="entity", message=f"The {entity.kind} {entity.value}: its {doubt}.")
+        yield from policy.doubts(final.confidence, entities)
 
 
 _FROM_FINAL = Committed.model_fields.keys() & Final.model_fields.keys() - {"type", "cursor"}
-
-
-def _shortfall(confidence: float | None, needed: float) -> str | None:
-    if confidence is None:
-        return "confidence is unknown" if needed else None
-    return f"confidence is {confidence:.2f}, under {needed:g}" if confidence < needed else None

@@ -1,5 +1,6 @@
 """The user's rules for the gate."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
@@ -7,7 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, StringConstraints
 
 from ..errors import AuricleError
-from ..events import EntityKind, Reversibility
+from ..events import Entity, EntityKind, Reason, Reversibility
 from ..models import explained, read_toml
 from ..profiles import Profile
 from ..profiles.library import pin
@@ -46,12 +47,33 @@ class Policy(Profile):
     def load(cls, path: Path | None, ledger: Path) -> Policy:
         if path is None:
             return cls(name=DEFAULT_NAME)
+        pin(policy := cls.read(path), ledger)
+        return policy
+
+    @classmethod
+    def read(cls, path: Path) -> Policy:
+        """Without pinning it, so that it can be edited between evaluations."""
         with explained("bad_policy", str(path)):
             policy = cls.model_validate(read_toml(path, "bad_policy"))
         if policy.name == DEFAULT_NAME:
             raise AuricleError("bad_policy", f"{path}: {DEFAULT_NAME} is the name of the built-in policy.")
-        pin(policy, ledger)
         return policy
 
     def needs(self, kind: EntityKind) -> float | Literal["confirm"]:
         return self.entities.get(kind, DEFAULT_ENTITIES[kind])
+
+    def doubts(self, confidence: float | None, entities: Sequence[Entity]) -> Iterator[Reason]:
+        """Each threshold that a final, or one of its entities, falls short of."""
+        if doubt := _shortfall(confidence, self.confirm_below):
+            yield Reason(check="confidence", message=f"Its {doubt}.")
+        for entity in entities:
+            if doubt := _shortfall(entity.confidence, self.needs(entity.kind)):
+                yield Reason(check="entity", message=f"The {entity.kind} {entity.value}: its {doubt}.")
+
+
+def _shortfall(confidence: float | None, needed: float | Literal["confirm"]) -> str | None:
+    if needed == "confirm":
+        return "kind is always confirmed"
+    if confidence is None:
+        return "confidence is unknown" if needed else None
+    return f"confidence is {confidence:.2f}, under {needed:g}" if confidence < needed else None

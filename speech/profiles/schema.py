@@ -35,8 +35,13 @@ class Profile(Model):
         return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
     def to_toml(self) -> str:
-        fields = self.model_dump(exclude_none=True).items()  # These values are spelt alike in JSON and TOML.
-        return "".join(f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in fields)
+        def spelt(value: Any) -> str:  # As in JSON, but for tables.
+            if isinstance(value, dict):
+                return "{" + ", ".join(f"{spelt(key)} = {spelt(each)}" for key, each in value.items()) + "}"
+            return json.dumps(value, ensure_ascii=False)
+
+        fields = self.model_dump(mode="json", exclude_none=True)
+        return "".join(f"{name} = {spelt(value)}\n" for name, value in fields.items())
 
     def derive(self, changes: Mapping[str, Any]) -> Self:
         """A changed copy that is named by its content, so no setting goes unrecorded."""

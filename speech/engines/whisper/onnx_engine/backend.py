@@ -72,7 +72,7 @@ class OnnxEncoding:
     def _is_at_edge(self, prediction: Prediction) -> bool:
         """Whether the decoder listens to the very end of the audio, where it would guess at half a word."""
         attention = prediction.attention[:, : self._positions // self._pooled + KEYS_PAST_THE_END]
-        return attention.mean(axis=0).argmax() * self._pooled >= self._positions - EDGE_POSITIONS
+        return int(attention.mean(axis=0).argmax()) * self._pooled >= self._positions - EDGE_POSITIONS
 
     async def _begin(self, prompt: list[int], draft: Sequence[int] = ()) -> tuple[TokenTree, Known]:
         """A prompt's first pass, which takes along the draft and, if it is unread, the bare start token."""
