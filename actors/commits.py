@@ -81,9 +81,13 @@ class CommitLog:
     async def audit(self, limit: int, before: int | None = None) -> list[AuditEntry]:
         return await asyncio.to_thread(self._audit.latest, limit, before)
 
-    async def resolve(self, key: str, confirmed: bool, owner: str | None = None) -> Decision:
+    async def resolve(
+        self, key: str, confirmed: bool, owner: str | None = None, alternative: bool = False
+    ) -> Decision:
         outcome = await self._write(
-            lambda: self._store.resolve(key, confirmed=confirmed, now_ms=round(now_ms()), owner=owner)
+            lambda: self._store.resolve(
+                key, confirmed=confirmed, now_ms=round(now_ms()), owner=owner, alternative=alternative
+            )
         )
         self._resolutions.fire()
         return outcome

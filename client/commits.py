@@ -44,16 +44,17 @@ class CommitLog:
                     yield DECISION.validate_python(decision)
                 after = page["position"]
 
-    async def confirm(self, idempotency_key: str) -> Decision:
-        return await self._end_hold(idempotency_key, "confirm")
+    async def confirm(self, idempotency_key: str, *, alternative: bool = False) -> Decision:
+        """With `alternative`, the commit has the hold's other reading."""
+        return await self._end_hold(idempotency_key, "confirm", {"alternative": alternative})
 
     async def reject(self, idempotency_key: str) -> Decision:
         return await self._end_hold(idempotency_key, "reject")
 
-    async def _end_hold(self, key: str, answer: str) -> Decision:
+    async def _end_hold(self, key: str, answer: str, query: dict[str, Any] | None = None) -> Decision:
         async with self._client() as http:
             return DECISION.validate_python(
-                await _request(http, "POST", f"{self._url}/{quote(key)}/{answer}")
+                await _request(http, "POST", f"{self._url}/{quote(key)}/{answer}", query)
             )
 
     def _client(self) -> httpx.AsyncClient:

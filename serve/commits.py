@@ -35,9 +35,16 @@ async def list_holds(app: App) -> list[Decision]:
 
 
 @router.post("/{key}/{answer}")
-async def end_hold(key: StoredKey, answer: Literal["confirm", "reject"], app: App) -> Decision:
+async def end_hold(
+    key: StoredKey,
+    answer: Literal["confirm", "reject"],
+    app: App,
+    alternative: Annotated[bool, Query(description="Commit the hold's other reading.")] = False,
+) -> Decision:
     """Giving the same answer again is harmless. Too late, or against an earlier answer, it gets 409."""
-    decision: Decision = await unwrap(app.commits.resolve.remote(key, answer == "confirm", _owner(app)))
+    decision: Decision = await unwrap(
+        app.commits.resolve.remote(key, answer == "confirm", _owner(app), alternative)
+    )
     if (decision.verdict == "commit") != (answer == "confirm"):
         why = " ".join(reason.message for reason in decision.reasons)
         raise AuricleError(

@@ -20,6 +20,7 @@ STATUS = {
     "not_found": 404,
     "fenced": 409,
     "not_held": 409,
+    "no_alternative": 409,
     "profile_changed": 409,
     "cursor_expired": 410,
     "too_large": 413,

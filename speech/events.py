@@ -121,6 +121,11 @@ class Final(Terminal):
     vad_profile: str
     transcription_profile: str
     model: str | None = None
+    second_opinion: str | None = None
+    """What the other model heard, if it was asked."""
+    unheard_ms: int = 0
+    """The longest stretch of its speech that no word covers."""
+    language_allowed: bool = True
     timing: Timing
 
 
@@ -152,6 +157,11 @@ TerminalEvent = Final | Cancelled | TimedOut | Superseded | ReplayRequired
 class Reason(Report):
     check: str
     message: str
+
+
+class Reading(Report):
+    text: str
+    entities: tuple[Entity, ...]
 
 
 class _Decision(Event):
@@ -194,6 +204,8 @@ class Held(_Decision):
     type: Literal["gate.held"] = "gate.held"
     verdict: Literal["confirm"] = "confirm"
     expires_at_ms: int
+    alternative: Reading | None = None
+    """The other model's reading, where the two differ in something that an agent would act on."""
 
 
 class Rejected(_Decision):

@@ -68,7 +68,7 @@ def _g711_table(codec: Codec) -> Audio:
 
 class _OpusDecoder:
     def __init__(self, channels: int) -> None:
-        import av  # Only sessions that use Opus pay for FFmpeg.
+        import av.error  # Only sessions that use Opus pay for FFmpeg.
 
         self._av = av
         self._context = av.AudioCodecContext.create("opus", "r")
@@ -78,7 +78,7 @@ class _OpusDecoder:
         try:
             # An empty packet would put the decoder at the end of its stream for good.
             frames = self._context.decode(self._av.Packet(packet)) if packet else []
-        except self._av.FFmpegError:
+        except self._av.error.FFmpegError:
             frames = []
         if not frames:
             raise AuricleError("torn_frame", "it is not one Opus packet")

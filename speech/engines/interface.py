@@ -104,15 +104,19 @@ class Request:
     """If given, nothing is recognized: the transcript is this text, with the times of its words."""
     judge_turn: bool = False
     """Asks that a turn model weigh in on `Transcript.completeness`."""
+    is_gated: bool = False
+    """An agent may act on it, so its key facts and its language are worth checking."""
     urgent: bool = True
     """A caller waits for it. An engine that has several requests in hand serves these first."""
     is_abandoned: Callable[[], bool] = bool
     """Whether nobody wants the result any more. The engine may then give up, by raising anything."""
 
-    def part(self, start_ms: int, samples_per_ms: int) -> Request:
-        """The same request about its audio from `start_ms` on."""
-        speech = tuple((max(a - start_ms, 0), b - start_ms) for a, b in self.speech if b > start_ms)
-        return replace(self, audio=self.audio[start_ms * samples_per_ms :], speech=speech)
+    def part(self, samples_per_ms: int, start_ms: int, end_ms: int | None = None) -> Request:
+        """The same request about a stretch of its audio."""
+        audio = self.audio[start_ms * samples_per_ms : end_ms and end_ms * samples_per_ms]
+        length_ms = len(audio) // samples_per_ms
+        speech = ((max(a - start_ms, 0), min(b - start_ms, length_ms)) for a, b in self.speech)
+        return replace(self, audio=audio, speech=tuple((a, b) for a, b in speech if a < b))
 
 
 @dataclass(frozen=True)
@@ -148,6 +152,10 @@ class Transcript:
     """The probability that the speaker has finished."""
     model: str | None = field(default=None, compare=False)
     """Which one heard it. The transcriber fills it in, if the engine does not."""
+    second_opinion: str | None = None
+    """What another model heard, if one was asked."""
+    unheard_ms: int = 0
+    """The longest stretch of speech that no word covers."""
 
 
 class Engine(Protocol):

@@ -94,7 +94,10 @@ def load_engine(
     threads: int = 1,
     smart_turn: str | None = None,
 ) -> Workers:
-    from ..recognition.routing import Routed  # Here, so that reading the settings loads no inference library.
+    # Here, so that reading the settings loads no inference library.
+    from ..recognition.calibration import Calibrated
+    from ..recognition.coverage import Covered
+    from ..recognition.routing import Routed
 
     prepare(choices := choose(engine, model, device), cache_dir)
     engines = [
@@ -102,6 +105,8 @@ def load_engine(
         for choice in choices
     ]
     loaded = Routed(*engines) if len(engines) > 1 else engines[0]
+    if choices[0].engine in BUILT_IN:
+        loaded = Covered(Calibrated(loaded))
     if smart_turn:
         from ..turns.smart_turn import SmartTurn, WithSmartTurn, fetch
 

@@ -17,9 +17,17 @@ from .terms import find_terms
 
 
 def find_entities(
-    text: str, words: Sequence[Word] | None, *, terms: Sequence[str] = (), today: date
+    text: str,
+    words: Sequence[Word] | None,
+    *,
+    terms: Sequence[str] = (),
+    today: date,
+    confidence: float | None = None,
 ) -> tuple[Entity, ...]:
-    """In order of span. Only a term can overlap another entity."""
+    """In order of span. Only a term can overlap another entity.
+
+    `confidence` stands in for that of words which are not given, or have none.
+    """
     rest = plain = folded(text)
     found = list(find_terms(plain, tuple(terms)))
     for find in (find_emails, partial(find_dates, today=today), find_amounts, find_numbers, find_negations):
@@ -27,7 +35,9 @@ def find_entities(
             found += claimed
             rest = without(rest, claimed)
     word_at = _word_of_each_letter(plain, words or ()) if found else {}
-    return tuple(_entity(each, text, word_at) for each in sorted(found, key=lambda at: (at.start, at.end)))
+    return tuple(
+        _entity(each, text, word_at, confidence) for each in sorted(found, key=lambda at: (at.start, at.end))
+    )
 
 
 def warm_up() -> None:
@@ -47,11 +57,12 @@ def _word_of_each_letter(plain: str, words: Sequence[Word]) -> dict[int, Word]:
     return word_at
 
 
-def _entity(found: Found, text: str, word_at: dict[int, Word]) -> Entity:
+def _entity(found: Found, text: str, word_at: dict[int, Word], confidence: float | None) -> Entity:
     places = [place for place in range(found.start, found.end) if text[place].isalnum()]
     words = [word_at[place] for place in places] if places and places[-1] in word_at else []
     confidences = [word.confidence for word in words if word.confidence is not None]
-    is_known = words and len(confidences) == len(words) and not found.ambiguous
+    if words and len(confidences) == len(words):
+        confidence = min(confidences)
     return Entity(
         kind=found.kind,
         text=text[found.start : found.end],
@@ -59,5 +70,5 @@ def _entity(found: Found, text: str, word_at: dict[int, Word]) -> Entity:
         span=(found.start, found.end),
         start_ms=words[0].start_ms if words else None,
         end_ms=words[-1].end_ms if words else None,
-        confidence=min(confidences) if is_known else None,
+        confidence=None if found.ambiguous else confidence,
     )

@@ -18,7 +18,7 @@ BLOCK_SAMPLES = 2**17
 
 
 def read_audio(path: Path, first_s: float | None = None, channel: int | None = None) -> tuple[Audio, int]:
-    """Mono samples and their rate, which is 8 kHz if the file's is and otherwise 16 kHz. None mixes the channels."""
+    """One channel or the mix, and its rate, which is 8 kHz if the file's is and otherwise 16 kHz."""
     with open_audio(path) as file:
         contract = file.contract
         if (channel or 0) >= contract.channels:

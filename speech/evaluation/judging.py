@@ -1,22 +1,19 @@
 """Whether a final says what its label says, and if not, whether the mistake would mislead an agent."""
 
-import re
 from collections.abc import Sequence
-from datetime import date
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Literal
 
 from ..entities import find_entities
+from ..entities.key_facts import ANY_DAY, answer_in
 from ..events import Entity
 from .text import difference, has_chinese, units
 
 Mistake = Literal["words", "entity", "yes_no", "lost_sentence"]
 CRITICAL: tuple[Mistake, ...] = ("entity", "yes_no", "lost_sentence")
-ANY_DAY = date(2026, 1, 1)  # Both texts must count "tomorrow" from the same one.
 SENTENCE_WORDS = 3
 WORDS_PER_CHARACTER = 0.6  # In Chinese.
 _SPELLINGS = {"ok": "okay", "alright": "allright"}
-_YES = re.compile(r"\b(?:yes|yeah|yea|yep|yup)\b|^(?:[是对好] 的|可 以|没 错|(?:[是对好行] ?)+$)")
 
 
 def judge(said: str, heard: str, language: str | None, terms: Sequence[str] = ()) -> tuple[Mistake, ...]:
@@ -31,7 +28,7 @@ def judge(said: str, heard: str, language: str | None, terms: Sequence[str] = ()
     mistakes: dict[Mistake, bool] = {
         "words": True,
         "entity": _entities_differ(scored, found, language),
-        "yes_no": _answer(said, scored[0], found[0]) != _answer(heard, scored[1], found[1]),
+        "yes_no": answer_in(said, found[0]) != answer_in(heard, found[1]),
         "lost_sentence": _longest_loss(*scored) >= SENTENCE_WORDS,
     }
     return tuple(mistake for mistake, is_made in mistakes.items() if is_made)
@@ -50,16 +47,6 @@ def _entities_differ(scored: Sequence[str], found: Sequence[Sequence[Entity]], l
     own = {unit for each in said + heard for unit in units(each.text, language).split()}
     one, other = ([unit for unit in text.split() if unit in own] for text in scored)
     return one != other or not one
-
-
-def _answer(text: str, scored: str, entities: Sequence[Entity]) -> tuple[bool, int]:
-    """Whether it says yes, and how often it says no. "No, no" is once."""
-    negations = [each for each in entities if each.kind == "negation"]
-    repeats = sum(
-        one.value == other.value and not any(map(str.isalnum, text[one.span[1] : other.span[0]]))
-        for one, other in pairwise(negations)
-    )
-    return _YES.search(scored) is not None, len(negations) - repeats
 
 
 def _longest_loss(said: str, heard: str) -> float:

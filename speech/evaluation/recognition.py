@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..entities import find_entities
-from .judging import ANY_DAY
+from ..entities.key_facts import ANY_DAY
 from .labelling import groups
 from .metrics import Sheet
 from .recording import Said, Span

@@ -23,11 +23,12 @@ def cost(judged: Sequence[Judged], policy: Policy, critical_cost: float) -> floa
 
 def search_thresholds(judged: Sequence[Judged], start: Policy, critical_cost: float) -> Policy:
     """It descends from `start`, one threshold at a time. A kind that is always confirmed stays so."""
-    kinds = [kind for kind in DEFAULT_ENTITIES if start.needs(kind) != "confirm"]
+    kinds: list[EntityKind | None] = [None]
+    kinds += [kind for kind in DEFAULT_ENTITIES if start.needs(kind) != "confirm"]
     best, settled = start, None
     while best != settled:
         settled = best
-        for kind in (None, *kinds):
+        for kind in kinds:
             costs = [(cost(judged, each, critical_cost), each) for each in _neighbours(best, kind)]
             least, candidate = min(costs, key=lambda each: each[0])
             best = candidate if least <= costs[0][0] - MIN_GAIN else best

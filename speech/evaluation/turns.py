@@ -32,6 +32,7 @@ class Turn:
     text: str = ""
     outcome: str = "final"
     """Or else `empty`, `rejected` by the gate, or `lost`."""
+    final: Final | None = None
     decision: Decision | None = None
     """The gate's first."""
     captions: list[tuple[float, str]] = field(default_factory=list)
@@ -58,7 +59,7 @@ def gather_turns(events: Iterable[Timed]) -> list[Turn]:
                 turn = turns[event.item_id]
                 turn.span = (event.start_ms, event.end_ms)
                 if isinstance(event, Final) and event.text:
-                    turn.final_at, turn.text = at, event.text
+                    turn.final, turn.final_at, turn.text = event, at, event.text
                 else:
                     turn.outcome = "empty" if isinstance(event, Final | Cancelled) else "lost"
             case Committed() | Held() | Rejected() if not (turn := turns[event.item_id]).decision:

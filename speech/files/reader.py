@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import av
 import numpy as np
-from av import FFmpegError
+from av.error import FFmpegError
 
 from ..contract import MAX_FRAME_MS, Contract
 from ..errors import AuricleError
@@ -43,12 +43,12 @@ class AudioFile:
         if not self._container.streams.audio:
             raise AuricleError("not_audio", "The file has no audio stream.")
         self._stream = stream = self._container.streams.audio[0]
-        if stream.codec_context is None or not stream.rate:
+        if (codec := stream.cctx) is None or not codec.rate:
             raise AuricleError("not_audio", "The file's audio stream is empty or in an unknown codec.")
         self.contract = Contract(
             codec="pcm_f32le",
-            sample_rate_hz=stream.rate if 8_000 <= stream.rate <= 96_000 else 48_000,
-            channels=1 if stream.channels == 1 else 2,
+            sample_rate_hz=codec.rate if 8_000 <= codec.rate <= 96_000 else 48_000,
+            channels=1 if codec.channels == 1 else 2,
             frame_duration_ms=MAX_FRAME_MS,
         )
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from ..entities import find_entities
+from ..entities.key_facts import differ_in_key_facts
 from ..events import (
     AudioGap,
     Committed,
@@ -15,6 +16,7 @@ from ..events import (
     Held,
     ItemEvent,
     Playback,
+    Reading,
     Reason,
     Rejected,
     ReplayRequired,
@@ -28,6 +30,7 @@ from .overlap import is_backchannel, is_echo
 from .policy import Policy
 
 REMEMBERED_KEYS = 100  # An older final that came again would fail the check of order.
+UNHEARD_MS = 800  # Less is a breath, a laugh or a drawn-out word.
 
 
 class Gate:
@@ -61,7 +64,9 @@ class Gate:
     def _judge(self, final: Final, epoch: int, now: float) -> Decision:
         policy = self._policy
         today = datetime.fromtimestamp(now / 1000, policy.time_zone).date()
-        entities = find_entities(final.text, final.words, terms=policy.terms, today=today)
+        entities = find_entities(
+            final.text, final.words, terms=policy.terms, today=today, confidence=final.confidence
+        )
         fields: dict[str, Any] = {name: getattr(final, name) for name in _FROM_FINAL} | self._origin
         fields |= {"entities": entities, "decided_at_ms": round(now)}
         faults = tuple(self._faults(final, epoch))
@@ -69,10 +74,16 @@ class Gate:
         self._last_end_ms = final.end_ms
         if faults:
             return Rejected(**fields, reasons=faults)
-        doubts = tuple(self._doubts(final, entities))
+        doubts, alternative = tuple(self._doubts(final, entities)), None
+        if (second := final.second_opinion) and differ_in_key_facts(final.text, second):
+            alternative = Reading(
+                text=second, entities=find_entities(second, None, terms=policy.terms, today=today)
+            )
+            doubts += (Reason(check="second_opinion", message=f"The other model heard: {second}"),)
         self.continuity.on_turn(final)
         if doubts:
-            return Held(**fields, reasons=doubts, expires_at_ms=round(now + 1000 * policy.hold_s))
+            expires_at_ms = round(now + 1000 * policy.hold_s)
+            return Held(**fields, reasons=doubts, expires_at_ms=expires_at_ms, alternative=alternative)
         return Committed(**fields, reasons=())
 
     def _faults(self, final: Final, epoch: int) -> Iterator[Reason]:
@@ -98,6 +109,12 @@ class Gate:
         policy = self._policy
         if final.missing_ms > policy.max_missing_ms:
             yield Reason(check="frames", message=f"{final.missing_ms} ms of its audio never arrived.")
+        if final.unheard_ms >= UNHEARD_MS:
+            yield Reason(check="coverage", message=f"{final.unheard_ms} ms of its speech gave no words.")
+        if not final.language_allowed:
+            yield Reason(
+                check="language", message=f"It is in {final.language}, which the session does not allow."
+            )
         yield from self.continuity.doubts(final)
         yield from digit_doubts(final.text, entities, final.expected)
         yield from policy.doubts(final.confidence, entities)

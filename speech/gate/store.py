@@ -45,11 +45,15 @@ class CommitStore:
         with self.database.writing() as db:
             return append_decision(db, decision, owner)
 
-    def resolve(self, key: str, *, confirmed: bool, now_ms: int, owner: str | None = None) -> Decision:
+    def resolve(
+        self, key: str, *, confirmed: bool, now_ms: int, owner: str | None = None, alternative: bool = False
+    ) -> Decision:
         """Ends a hold, once. Whoever comes later gets the outcome of whoever came first."""
         with self.database.writing() as db:
             if not isinstance(latest := _latest(db, key, owner), Held):
                 return latest
+            if alternative:
+                latest = _with_alternative(latest)
             of_key = _row.idempotency_key == key
             db.execute(_decisions.update().where(of_key).values(open_until_ms=None))
             holder = db.execute(sql.select(_row.owner).where(of_key)).scalar_one()
@@ -105,10 +109,16 @@ def decisions_of(db: sql.Connection, key: str) -> list[Decision]:
     return _select(db, _row.idempotency_key == key)
 
 
+def _with_alternative(hold: Held) -> Held:
+    if not (other := hold.alternative):
+        raise AuricleError("no_alternative", "The hold has only one reading.")
+    return hold.model_copy(update={"text": other.text, "entities": other.entities, "confidence": None})
+
+
 def _outcome(hold: Held, confirmed: bool, now_ms: int) -> Decision:
-    fields: dict[str, Any] = hold.model_dump(exclude={"type", "verdict", "reasons", "expires_at_ms"}) | {
-        "decided_at_ms": now_ms
-    }
+    fields: dict[str, Any] = hold.model_dump(
+        exclude={"type", "verdict", "reasons", "expires_at_ms", "alternative"}
+    ) | {"decided_at_ms": now_ms}
     if now_ms >= hold.expires_at_ms:
         return Rejected(**fields, reasons=(Reason(check="expiry", message="Nobody confirmed it in time."),))
     reason = Reason(check="confirmation", message="It was confirmed." if confirmed else "It was denied.")

@@ -32,7 +32,7 @@ class Excerpts(Stream):
     async def _read_end(self, request: Request) -> Transcript:
         speech_start_ms = request.speech[0][0] if request.speech else 0
         start_ms, before = self._start_ms or max(speech_start_ms - SPEECH_LEAD_MS, 0), self._before
-        excerpt = request.part(start_ms, self._samples_per_ms)
+        excerpt = request.part(self._samples_per_ms, start_ms)
         draft = request.draft.removeprefix(before).strip()
         heard = await self._stream.read(replace(excerpt, word_timestamps=True, draft=draft))
         if len(words := list(heard.words or ())) > REHEARD_WORDS:

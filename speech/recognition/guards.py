@@ -23,11 +23,13 @@ SUSPECT_EVIDENCE = 2.5
 """What it takes to believe a text that a model would also have written for noise."""
 ANSWER_EVIDENCE = 3.0
 """What a certain match with an expected answer adds."""
+PROMPT_ECHO_LETTERS = 4
+"""Less is in any prompt by chance, as 是 and "no" are."""
 
 _STOCK_PHRASES = re.compile(
     r"you|so|(bye)+|(thankyou|thanks)(verymuch|somuch)?|谢谢(大家)?"
     r"|(ha)+h?|(a+h+)+|ow|[哈啊]+"  # What it writes for barks, sneezes and cries.
-    r"|.*(forwatching|seeyounexttime|subscribe|subtitlesby|amaraorg|字幕|订阅|点赞|[谢感]谢(观看|收看)).*"
+    r"|.*(forwatching|seeyounexttime|(?<!un)subscribe(to(my|our|the)channel|formore)|(likeand|please)subscribe|subtitlesby|amaraorg|字幕[由组志制b]|点赞.*订阅|订阅.*(点赞|频道)|[谢感]谢(观看|收看)).*"
 )
 _VAD_WINDOW = WINDOW_MS * RATE_HZ // 1000
 _VAD_LEAD_WINDOWS = 8
@@ -51,7 +53,9 @@ def with_voice(request: Request) -> Request:
 def is_suspect(text: str, request: Request) -> bool:
     """Whether `text` is a phrase from subtitles or a cry, or only repeats the prompt or the hotwords."""
     said = spelling_of(text)
-    if _STOCK_PHRASES.fullmatch(said) or said in spelling_of(request.prompt):
+    if _STOCK_PHRASES.fullmatch(said) or (
+        len(said) >= PROMPT_ECHO_LETTERS and said in spelling_of(request.prompt)
+    ):
         return True
     for hotword in request.hotwords:
         said = said.replace(spelling_of(hotword), "")

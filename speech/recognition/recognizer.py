@@ -5,23 +5,18 @@ from dataclasses import replace
 
 from ..audio.normalizer import level
 from ..engines import Expectation, Request, Transcript
-from ..engines.interface import shifted
 from ..engines.loops import without_loop
-from ..engines.model import RATE_HZ, Encoded, Encoder, Model, Vocabulary
+from ..engines.model import RATE_HZ, Encoded, Model, Vocabulary
 from ..engines.streams import Stream
-from ..entities.numerals import only_digits
 from ..errors import AuricleError
 from ..text.language import is_one_short_word
 from ..text.spelling import clean
-from ..text.words import join_texts
 from . import guards
 from .excerpt import Excerpts
 from .expected import SecondHearing
 from .known_text import align_known_text
 from .words import timed_words
 
-LONG_SAMPLES = 8 * RATE_HZ
-UNHEARD_MS = 2000
 _NOTHING = Transcript("", words=())
 
 
@@ -51,39 +46,16 @@ class _Utterance(Stream):
         request = replace(request, audio=level(request.audio))
         if request.known_text is not None:
             return replace(await align_known_text(model, request, request.known_text), model=able.model)
-        heard = await self._hear(request, self._encoder)
+        heard = await self._hear(request)
         return replace(heard, words=heard.words if request.word_timestamps else None, model=able.model)
 
-    async def _hear(self, request: Request, encoder: Encoder) -> Transcript:
-        """A model may take a pause in long audio for the end, so what follows its last word is heard too."""
-        if request.partial or len(request.audio) < LONG_SAMPLES:
-            return await self._hear_once(request, encoder)
-        request = replace(request, word_timestamps=True)
-        head = await self._hear_once(request, encoder)
-        heard_ms = head.words[-1].end_ms if head.words else 0
-        rest = request.part(heard_ms, RATE_HZ // 1000)
-        if min(heard_ms, len(rest.audio) * 1000 // RATE_HZ) < UNHEARD_MS:
-            return head
-        expect = request.expect if only_digits(head.text) else None  # Only digits go on after a pause.
-        rest = replace(rest, voice_probability=None, draft="", expect=expect)
-        return _joined(head, await self._hear(rest, self._model.open()), heard_ms)
-
-    async def _hear_once(self, request: Request, encoder: Encoder) -> Transcript:
+    async def _hear(self, request: Request) -> Transcript:
         request = guards.with_voice(request)
         if not request.audio.any() or (voice := request.voice_probability or 0) < guards.NO_VOICE:
             return _NOTHING
-        return await _Hearing(self._model.vocabulary, await encoder(request), request, voice).transcript()
-
-
-def _joined(head: Transcript, tail: Transcript, offset_ms: int) -> Transcript:
-    """Each part counts in the confidence by its words."""
-    if not (head.words and tail.words):
-        return head
-    words, share = (*head.words, *shifted(tail.words, offset_ms)), len(tail.words)
-    share /= len(words)
-    confidence = (head.confidence or 0) ** (1 - share) * (tail.confidence or 0) ** share
-    text = join_texts([head.text, tail.text])
-    return replace(head, text=text, words=words, confidence=confidence, completeness=tail.completeness)
+        return await _Hearing(
+            self._model.vocabulary, await self._encoder(request), request, voice
+        ).transcript()
 
 
 class _Hearing:

@@ -4,14 +4,20 @@ Which goes first follows from the language that the caller spoke last, so most t
 """
 
 from dataclasses import replace
+from itertools import groupby
+from statistics import geometric_mean
 from typing import NamedTuple
 
 from ..engines import Capabilities, Request, Transcript
 from ..engines.streams import Stream, StreamEngine
+from ..entities import warm_up
 from ..errors import AuricleError
+from ..text.agreement import shared_words
 from ..text.language import identify
-from .coverage import longest_unheard_ms
+from ..text.words import split_words
+from .coverage import widest_gap
 from .guards import with_voice
+from .second_opinion import SecondOpinion
 
 
 class Trust(NamedTuple):
@@ -31,6 +37,8 @@ SURE_CAPTION = 0.7
 CLEAR_VOICE = 0.7
 TELLING_MS, ENOUGH_MS = 1_200, 5_000
 """The least audio that tells the language, and the most that is heard for that."""
+SURE_WORD, SENTENCE_WORDS = 0.8, 4
+"""So many such words in a row were said in English, whatever language the second model chose."""
 _NOTHING = Transcript("")
 
 
@@ -39,6 +47,8 @@ class Routed:
         first, second = english.capabilities, general.capabilities
         if "en" not in (first.languages or {"en"}):
             raise AuricleError("invalid_model", f"{first.model} is named first, but does not know English.")
+        warm_up()
+        identify("the first caller should not wait", ("en", "fr"), "en")
         self.english, self.general = english, general
         self.workers = min(english.workers, general.workers)
         self.capabilities = replace(
@@ -55,6 +65,7 @@ class Routed:
 class _RoutedStream(Stream):
     def __init__(self, english: Stream, general: Stream, first: Capabilities) -> None:
         self._english, self._general = english, general
+        self._second_opinion = SecondOpinion(general)
         self._first_languages = first.languages or frozenset()
         self._samples_per_ms = first.sample_rate_hz // 1000
         self._language: str | None = None  # As the second model has heard it in this utterance.
@@ -73,7 +84,8 @@ class _RoutedStream(Stream):
             heard = await self._read_general(request)
             if heard.language == "en" and not request.partial:
                 first = await self._read_english(request)
-                heard = first if self._is_sure(request, first) else _better(request, first, heard)
+                is_sure = self._is_sure(request, first)
+                heard = _against(first, heard) if is_sure else _better(request, first, heard)
         return heard if request.word_timestamps else replace(heard, words=None)
 
     def close(self) -> None:
@@ -82,7 +94,8 @@ class _RoutedStream(Stream):
 
     async def _final(self, request: Request, first: Transcript) -> Transcript:
         if self._is_sure(request, first):
-            return first
+            second = await self._second_opinion.on(request, first) if request.is_gated else None
+            return replace(first, second_opinion=second)
         return _better(request, first, await self._read_general(replace(request, draft=first.text)))
 
     async def _caption(self, request: Request, first: Transcript) -> Transcript:
@@ -96,7 +109,11 @@ class _RoutedStream(Stream):
 
     async def _read_english(self, request: Request) -> Transcript:
         only = replace(
-            request, languages=("en",), previous_language=None, word_timestamps=not request.partial
+            request,
+            languages=("en",),
+            previous_language=None,
+            word_timestamps=not request.partial,
+            is_gated=False,
         )
         return await self._english.read(only)
 
@@ -111,10 +128,11 @@ class _RoutedStream(Stream):
             await self._read_general(replace(request, audio=start, partial=True, word_timestamps=False))
 
     def _is_sure(self, request: Request, first: Transcript) -> bool:
+        languages = self._first_languages if request.is_gated else self._confusable(request)
         return (
             (first.confidence or 0) >= _trust(first).sure
-            and longest_unheard_ms(request, first) < UNHEARD_MS
-            and identify(first.text, self._confusable(request), "en") == "en"
+            and widest_gap(request, first).speech_ms < UNHEARD_MS
+            and identify(first.text, languages, "en") == "en"
         )
 
     def _expected(self, request: Request) -> str | None:
@@ -135,6 +153,23 @@ def _better(request: Request, first: Transcript, second: Transcript) -> Transcri
     if not second.text:
         is_speech = confidence >= SURE_CAPTION and (request.voice_probability or 0) >= CLEAR_VOICE
         return first if is_speech else second
-    is_whole = longest_unheard_ms(request, first) < UNHEARD_MS
+    if second.language != "en":
+        return _lost_sentence(first, second) or second
+    is_whole = widest_gap(request, first).speech_ms < UNHEARD_MS
     is_surer = confidence > (second.confidence or 0) + _trust(first).handicap
-    return first if second.language == "en" and is_whole and is_surer else second
+    return _against(first, second) if is_whole and is_surer else _against(second, first)
+
+
+def _against(chosen: Transcript, other: Transcript) -> Transcript:
+    return replace(chosen, second_opinion=other.text or None)
+
+
+def _lost_sentence(first: Transcript, second: Transcript) -> Transcript | None:
+    """English that the second model translated or left out. The rest of the turn is then heard by itself."""
+    runs = groupby(first.words or (), lambda word: (word.confidence or 0) >= SURE_WORD)
+    run = max((tuple(words) for is_sure, words in runs if is_sure), key=len, default=())
+    texts = [word.text for word in run]
+    if len(run) < SENTENCE_WORDS or len(shared_words(texts, split_words(second.text))) > len(run) / 2:
+        return None
+    confidence = geometric_mean(word.confidence or 0 for word in run)
+    return replace(first, text=" ".join(texts), words=run, confidence=confidence)

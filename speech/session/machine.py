@@ -18,6 +18,7 @@ from ..events import (
     Decision,
     Error,
     Event,
+    Final,
     Playback,
     Progress,
     Recovered,
@@ -99,10 +100,19 @@ class Session:
         self._engine, self._models = engine, models
         self._choice, self._steering = Choice.of(request), steering or Steering()
         profiles = self._checked(self._choice, self._steering)
+        is_gated = bool(policy and request.gate)
         self._context = Context(
-            id, request.contract, self._engine_for(profiles), profiles, self._emit, now, is_recording
+            id,
+            request.contract,
+            self._engine_for(profiles),
+            profiles,
+            self._emit,
+            self._end_item,
+            now,
+            is_gated,
+            is_recording,
         )
-        self._downstream = Downstream(policy, id, request) if policy and request.gate else None
+        self._downstream = Downstream(policy, id, request) if policy and is_gated else None
         self._playback: Playback | None = None
         self._replies_on_connection = request.reply_rate_hz is not None
         self._split_channels = request.split_channels
@@ -393,16 +403,23 @@ class Session:
         if not isinstance(output, Event):
             self._outputs.append(output)
             return
-        event, decision = self._number(output), None
-        if downstream := self._downstream:
-            if void := downstream.withdraw(event):
-                self._number(void)
-            decision = downstream.judge(event, self.epoch, self._context.now)
-        if isinstance(event, TerminalEvent):
-            next(track for track in self.tracks if track.name == event.track).mark_after(event)
-            self._store(event, decision)
+        self._judge(self._number(output))
 
-    def _number(self, event: AnyEvent) -> AnyEvent:
+    def _end_item(self, ending: TerminalEvent, shows_words: bool) -> None:
+        is_plain = isinstance(ending, Final) and not shows_words
+        shown = self._number(ending.model_copy(update={"words": None}) if is_plain else ending)
+        decision = self._judge(ending.model_copy(update={"epoch": shown.epoch}))
+        next(track for track in self.tracks if track.name == shown.track).mark_after(shown)
+        self._store(shown, decision)
+
+    def _judge(self, event: AnyEvent) -> Decision | None:
+        if not (downstream := self._downstream):
+            return None
+        if void := downstream.withdraw(event):
+            self._number(void)
+        return downstream.judge(event, self.epoch, self._context.now)
+
+    def _number[E: AnyEvent](self, event: E) -> E:
         self._cursor += 1
         self._outputs.append(event := event.model_copy(update={"cursor": self._cursor, "epoch": self.epoch}))
         return event

@@ -36,6 +36,7 @@ def terminal_event(
             segment.loss or f"{ending.missing_ms} ms of audio in or next to this utterance never arrived."
         )
         return ReplayRequired(**item, reason="audio_lost", message=message, heard=transcript.text)
+    allowed = segment.profiles.transcription.languages
     return Final(
         **item,
         idempotency_key=f"{session_id}:{segment.item_id}",
@@ -50,6 +51,9 @@ def terminal_event(
         vad_profile=segment.profiles.vad.name,
         transcription_profile=segment.profiles.transcription.name,
         model=transcript.model,
+        second_opinion=transcript.second_opinion,
+        unheard_ms=transcript.unheard_ms,
+        language_allowed=not allowed or transcript.language in (None, *allowed),
         timing=_timing(segment, ending, now),
     )
 

@@ -264,14 +264,13 @@ class Reconciler:
                 self.language = segment.transcript.language
                 if segment.expect is self.expectation:  # It is answered. A cough would not have used it up.
                     self.expectation = None
-            context.emit(
-                terminal_event(segment, context.session_id, self._track, self._timeline, context.now)
-            )
+            ending = terminal_event(segment, context.session_id, self._track, self._timeline, context.now)
+            context.end(ending, segment.profiles.transcription.word_timestamps)
             self._released_at = context.now
 
     def _submit(self, segment: Segment, job_class: JobClass) -> Job:
         profile, partial = segment.profiles.transcription, job_class == "partial"
-        turn, session_id = segment.turn, self._context.session_id
+        turn, session_id, is_gated = segment.turn, self._context.session_id, self._context.is_gated
         request = Request(
             audio=turn.audio,
             utterance_id=f"{session_id}:{segment.item_id}",
@@ -281,13 +280,16 @@ class Reconciler:
             prompt=profile.prompt,
             hotwords=profile.hotwords,
             beam_size=None if partial else profile.beam_size,
-            word_timestamps=profile.word_timestamps and not partial and segment.engine.word_timestamps,
+            word_timestamps=(profile.word_timestamps or is_gated)
+            and not partial
+            and segment.engine.word_timestamps,
             chinese_script=profile.chinese_script,
             draft=segment.captions.draft,
             expect=segment.expect,
             voice_probability=turn.voice_probability,
             speech=turn.speech,
             judge_turn=job_class == "early" and segment.profiles.vad.judges_audio,
+            is_gated=is_gated and not partial,
         )
         job_id = f"{request.utterance_id}:{next(self._job_numbers)}"
         expires_in_ms = PARTIAL_EXPIRES_MS if partial else None

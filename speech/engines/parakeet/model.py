@@ -109,7 +109,8 @@ class ParakeetEncoded:
             if self._past:
                 self._captions.settle(replace(seam, text=settled[0]), self._first, request, search)
             text = self._model.vocabulary.decode(self._first.tokens)
-            self.languages = [identify(text, self._allowed, self.languages[0])]
+            named = self._model.vocabulary.languages if request.is_gated else self._allowed
+            self.languages = [identify(text, named, self.languages[0])]
         return self._decoding(self._first)
 
     async def decode_again(self, stuck: Decoding) -> Decoding:
@@ -143,11 +144,8 @@ class ParakeetEncoded:
         return _alignment(await lattice.force(self._model.transducer, self._frames, tokens))
 
     async def completeness(self, decoding: Decoding) -> float | None:
-        """A logistic fit, rounded, of the ends of clips against pauses within them."""
-        if not (self._first and decoding.finished):
-            return None
-        closing = min(max(self._first.closing, 1e-4), 1 - 1e-4)
-        return 1 / (1 + math.exp(-math.log(closing / (1 - closing))))
+        """The model's own probability of a closing mark after the last word."""
+        return self._first.closing if self._first and decoding.finished else None
 
     def _search(self, boosting: Boosting) -> Search:
         model = self._model

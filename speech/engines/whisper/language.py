@@ -1,7 +1,7 @@
 """Choosing the language of an utterance from what the model heard and what the session expects."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from ...text.spelling import in_script
 from ..model import Decoding
@@ -10,6 +10,8 @@ from .lexicon import is_nonsense
 EXPECTED = ("en", "zh")
 CLOSE_CALL = 3.0
 FIT_WEIGHT = 5.0
+FOREIGN_PROBABILITY, FOREIGN_S = 0.9, 2.0
+"""What it takes to name a language that the session does not allow. Accents seldom get this far."""
 
 
 def likely_languages(
@@ -34,6 +36,14 @@ def likely_languages(
     return {
         language: score(language) for language in ranked if score(ranked[0]) - score(language) < CLOSE_CALL
     }
+
+
+def foreign_language(
+    probabilities: Mapping[str, float], allowed: Collection[str], seconds: float
+) -> str | None:
+    best = max(probabilities, key=probabilities.__getitem__)
+    is_clear = probabilities[best] >= FOREIGN_PROBABILITY and seconds >= FOREIGN_S
+    return best if is_clear and best not in allowed else None
 
 
 def fit(decoding: Decoding, language: str, text: str) -> float:

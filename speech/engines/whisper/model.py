@@ -10,7 +10,7 @@ from ..interface import Capabilities, Request
 from ..model import RATE_HZ, Alignment, Decoding, Encoder, Tokens
 from .backend import CONTEXT_TOKENS, Backend, Detail, Encoding, Wanted
 from .ending import completeness
-from .language import EXPECTED, fit, likely_languages
+from .language import EXPECTED, fit, foreign_language, likely_languages
 from .lexicon import real_words
 from .prompts import build_prompt, echoes_style, hinted_prompt
 from .scoring import whole_text_probabilities
@@ -145,11 +145,16 @@ class WhisperEncoded:
         return last
 
     async def _likely_languages(self) -> dict[str, float]:
+        request, seconds = self._request, len(self._request.audio) / RATE_HZ
+        if request.is_gated and (
+            foreign := foreign_language(await self._language_probabilities(), self._allowed, seconds)
+        ):
+            return {foreign: 0}
         if len(self._allowed) == 1:
             return {self._allowed[0]: 0}
         heard = await self._language_probabilities()
         allowed = {language: share for language, share in heard.items() if language in self._allowed}
-        return likely_languages(allowed, self._request.previous_language, len(self._request.audio) / RATE_HZ)
+        return likely_languages(allowed, request.previous_language, seconds)
 
     async def _decode(self, language: str, *, styled: bool = True) -> Decoding:
         prompt = build_prompt(self._vocabulary, self._request, language, styled=styled)

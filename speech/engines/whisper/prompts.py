@@ -10,8 +10,11 @@ HOTWORD_TOKENS = 96
 PROMPT_TOKENS = 96
 HINT_TOKENS = 96
 _MAX_TOKEN_CHARACTERS = 16
-CHINESE_STYLE = "以下是普通话的句子,带标点。"
-"""Whisper continues in the script and punctuation that it is shown. A wide comma would take 3 tokens."""
+CHINESE_STYLE = "嗯,OK,这个project很好。"
+"""Whisper continues in the script and punctuation shown, and translates English unless shown some.
+
+A wide comma would take 3 tokens.
+"""
 
 
 def build_prompt(
@@ -36,7 +39,7 @@ def hinted_prompt(vocabulary: Vocabulary, hints: Sequence[str], language: str) -
 
 def echoes_style(text: str) -> bool:
     """When it cannot make the words out, Whisper may copy our example instead."""
-    return any(part in text for part in ("以下是普通", "话的句子", "带标点"))
+    return "这个project很好" in text.replace(" ", "")
 
 
 def _hotwords(vocabulary: Vocabulary, hotwords: tuple[str, ...], language: str) -> list[int]:
