@@ -23,7 +23,9 @@ CAUTION = 0.5
 """Taken off the log odds of a model or language that was not fitted, and has the stand-in's weights."""
 FLOOR = 0.2
 """A final keeps this share of its words' mean confidence. A long one is seldom exact, but is no garbage."""
-Signs = dict[str, float]
+type Signs = dict[str, float]
+type Fits = Mapping[str, Mapping[str, Mapping[str, float]]]
+"""For each model and language, the weights of a word's signs and of a final's."""
 
 
 def word_signs(heard: Transcript) -> list[Signs]:
@@ -55,10 +57,9 @@ def fit_name(heard: Transcript) -> str:
     return f"{heard.model} {heard.language}"
 
 
-def calibrated(heard: Transcript, unheard_ms: int) -> Transcript:
+def calibrated(heard: Transcript, unheard_ms: int, fits: Fits) -> Transcript:
     if not heard.words:
         return heard
-    fits = _fits()
     fit, caution = fits.get(fit_name(heard)), 0
     if fit is None:
         fit, caution = fits.get(f"{STAND_IN} {heard.language}") or fits[f"{STAND_IN} en"], CAUTION
@@ -86,7 +87,7 @@ class _CalibratedStream(Stream):
         heard = await self._stream.read(request)
         if request.partial or request.known_text is not None:
             return heard
-        return calibrated(heard, widest_gap(request, heard).speech_ms)
+        return calibrated(heard, widest_gap(request, heard).speech_ms, shipped_fits())
 
     def close(self) -> None:
         self._stream.close()
@@ -113,5 +114,5 @@ def _log_odds(share: float) -> float:
 
 
 @cache
-def _fits() -> dict[str, dict[str, dict[str, float]]]:
+def shipped_fits() -> Fits:
     return json.loads(DATA.read_text(encoding="utf-8"))["fits"]

@@ -47,10 +47,15 @@ def widest_gap(request: Request, heard: Transcript) -> Gap:
 
 
 def _extent(word: Word, *, is_last: bool) -> tuple[int, int]:
-    """Whisper stretches a word over speech that it left out: the next word, or else the last."""
+    """Whisper stretches a word over speech that it left out: the next word, or else the last.
+
+    It times figures by their first syllables, and "$89" goes on with "dollars".
+    """
     longest_ms = WORD_MS + sum(
         LETTER_MS if each.isalpha() and each < "\u3000" else SYLLABLE_MS for each in letters(word.text)
     )
+    if any(map(str.isdigit, word.text)):
+        return word.start_ms, word.start_ms + longest_ms + SYLLABLE_MS
     if is_last:
         return word.start_ms, min(word.end_ms, word.start_ms + longest_ms)
     return max(word.start_ms, word.end_ms - longest_ms), word.end_ms

@@ -19,6 +19,7 @@ from .boosting import Boosting
 from .captions import Captions, Seam, resume
 from .encoder import Encoder, Past
 from .layout import FRAME_MS, FRAME_SAMPLES, MAX_AUDIO_MS, Layout
+from .lead_in import after_lead_in, lead_in
 from .search import Emission, Hypothesis, Search
 from .transducer import Transducer
 from .vocabulary import Vocabulary
@@ -29,6 +30,8 @@ CUT_OFF_FRAMES = 2
 HINT_ODDS = 30
 """How many times likelier an answer is for being expected."""
 TOKEN_TAIL_FRAMES = 2
+SHORT_FRAMES, SHORT_WORDS, SURE_LOG_PROBABILITY = 40, 2, -0.05
+"""A turn within the first two, and less sure than the third, is heard again after a lead-in."""
 
 
 class Parakeet:
@@ -108,6 +111,8 @@ class ParakeetEncoded:
             self._first = (await search.advance(settled, end))[0]
             if self._past:
                 self._captions.settle(replace(seam, text=settled[0]), self._first, request, search)
+            if self._needs_lead_in(self._first):
+                self._first = await self._after_lead_in(search) or self._first
             text = self._model.vocabulary.decode(self._first.tokens)
             named = self._model.vocabulary.languages if request.is_gated else self._allowed
             self.languages = [identify(text, named, self.languages[0])]
@@ -146,6 +151,21 @@ class ParakeetEncoded:
     async def completeness(self, decoding: Decoding) -> float | None:
         """The model's own probability of a closing mark after the last word."""
         return self._first.closing if self._first and decoding.finished else None
+
+    def _needs_lead_in(self, text: Hypothesis) -> bool:
+        return (
+            not self._request.partial
+            and self.languages == ["en"]
+            and self._end <= SHORT_FRAMES
+            and len(self._model.vocabulary.decode(text.tokens).split()) <= SHORT_WORDS
+            and (not text.tokens or self._decoding(text).log_probability < SURE_LOG_PROBABILITY)
+        )
+
+    async def _after_lead_in(self, search: Search) -> Hypothesis | None:
+        frames, _ = await self._model.encoder(np.concatenate([lead_in(), self._request.audio]), None, 0)
+        search = replace(search, frames=frames, first_frame=-len(lead_in()) // FRAME_SAMPLES)
+        text = await after_lead_in(search, self._end)
+        return text if text.tokens else None
 
     def _search(self, boosting: Boosting) -> Search:
         model = self._model
