@@ -21,13 +21,16 @@ ENOUGH_EVIDENCE = -5.0
 """Well under even odds, since a lost word costs more than a doubtful final, whose confidence is low."""
 SUSPECT_EVIDENCE = 2.5
 """What it takes to believe a text that a model would also have written for noise."""
+COURTESY_EVIDENCE = -2.5
+"""The same for "thank you" and "bye", which callers say far more often than noise gets this far."""
 ANSWER_EVIDENCE = 3.0
 """What a certain match with an expected answer adds."""
 PROMPT_ECHO_LETTERS = 4
 """Less is in any prompt by chance, as 是 and "no" are."""
 
+_COURTESIES = re.compile(r"(bye)+|(thankyou|thanks)(verymuch|somuch)?|谢谢")
 _STOCK_PHRASES = re.compile(
-    r"you|so|(bye)+|(thankyou|thanks)(verymuch|somuch)?|谢谢(大家)?"
+    r"you|so|谢谢大家"
     r"|(ha)+h?|(a+h+)+|ow|[哈啊]+"  # What it writes for barks, sneezes and cries.
     r"|.*(forwatching|seeyounexttime|(?<!un)subscribe(to(my|our|the)channel|formore)|(likeand|please)subscribe|subtitlesby|amaraorg|字幕[由组志制b]|点赞.*订阅|订阅.*(点赞|频道)|[谢感]谢(观看|收看)).*"
 )
@@ -48,6 +51,12 @@ def with_voice(request: Request) -> Request:
     speech = voiced_spans(probabilities[_VAD_LEAD_WINDOWS:][: len(audio) // _VAD_WINDOW])
     voice = float(voiced.mean() if voiced.size else probabilities.max())
     return replace(request, voice_probability=voice, speech=speech)
+
+
+def evidence_needed(text: str, request: Request) -> float:
+    if is_suspect(text, request):
+        return SUSPECT_EVIDENCE
+    return COURTESY_EVIDENCE if _COURTESIES.fullmatch(spelling_of(text)) else ENOUGH_EVIDENCE
 
 
 def is_suspect(text: str, request: Request) -> bool:

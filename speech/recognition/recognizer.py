@@ -85,9 +85,7 @@ class _Hearing:
         tokens, language = decoding.tokens, encoded.languages[0]
         tokens = tokens if decoding.finished else without_loop(tokens)
         text = clean(self._vocabulary.decode(tokens), language, request.chinese_script, not request.partial)
-        if not text or (
-            guards.is_suspect(text, request) and not await self._is_speech(guards.SUSPECT_EVIDENCE)
-        ):
+        if not text or not await self._is_speech(guards.evidence_needed(text, request)):
             return _NOTHING
         words = None
         if request.word_timestamps:

@@ -33,8 +33,6 @@ SHORT_TURN, LONG_TURN = Trust(0.9, 0.3), Trust(0.85, 0.1)
 UNHEARD_MS = 800
 """This much speech without a word is a doubt too: Parakeet passes over a language that it lacks."""
 SURE_CAPTION = 0.7
-"""Also what keeps a word that the second model took for noise."""
-CLEAR_VOICE = 0.7
 TELLING_MS, ENOUGH_MS = 1_200, 5_000
 """The least audio that tells the language, and the most that is heard for that."""
 SURE_WORD, SENTENCE_WORDS = 0.8, 4
@@ -151,8 +149,7 @@ def _trust(first: Transcript) -> Trust:
 def _better(request: Request, first: Transcript, second: Transcript) -> Transcript:
     confidence = first.confidence or 0
     if not second.text:
-        is_speech = confidence >= SURE_CAPTION and (request.voice_probability or 0) >= CLEAR_VOICE
-        return first if is_speech else second
+        return first
     if second.language != "en":
         return _lost_sentence(first, second) or second
     is_whole = widest_gap(request, first).speech_ms < UNHEARD_MS

@@ -13,7 +13,7 @@ from ..interface import Audio
 from .search import Hypothesis, Search
 
 SENTENCE = Path(__file__).with_suffix(".wav")
-"""The synthetic `weather` clip of tests/data, levelled, and cut to a whole number of frames."""
+"""The synthetic `weather` clip of tests/data, levelled, with 0.8 s of silence, in whole frames."""
 
 
 @cache
@@ -23,9 +23,9 @@ def lead_in() -> Audio:
 
 
 async def after_lead_in(search: Search, end: int) -> Hypothesis:
-    """The lead-in has the frames before 0. Its closing mark may come later."""
+    """The lead-in has the frames before 0. Its last tokens may come later."""
     whole = (await search.advance([search.start], end))[0]
     steps = enumerate(zip(whole.tokens, whole.emissions, strict=True))
-    own = (at for at, (token, each) in steps if each.frame >= 0 and not search.vocabulary.is_mark(token))
+    own = (at for at, (token, each) in steps if each.frame >= 0 and search.vocabulary.starts_word(token))
     first = next(own, len(whole.tokens))
     return whole._replace(tokens=whole.tokens[first:], emissions=whole.emissions[first:], before=None)

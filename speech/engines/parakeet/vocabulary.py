@@ -46,6 +46,9 @@ class Vocabulary:
         piece = self._pieces[token]
         return piece != _WORD_START and not any(map(str.isalnum, piece))
 
+    def starts_word(self, token: int) -> bool:
+        return self._pieces[token].startswith(_WORD_START)
+
     def start_alike(self, one: int, other: int) -> bool:
         """Whether both tokens could begin the same word."""
         short, long = sorted((self._pieces[token].lower() for token in (one, other)), key=len)
