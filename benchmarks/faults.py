@@ -5,7 +5,6 @@ python -m benchmarks.faults CORPUS
 
 import argparse
 import asyncio
-import tempfile
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -36,10 +35,6 @@ PAUSE_S = 1.2
 EDGE_MS = 300  # Less than a turn's padding. Its edges move a little with what came before it.
 SETTLE_S = 4
 VICTIMS = {"Transcriber": 14, "SessionActor": 16, "Ingress": 14, "node": 6}  # In every 50 faults.
-# Everything that is heard is committed, so that each utterance is owed exactly one commit.
-POLICY = 'name = "lenient-v1"\nconfirm_below = 0\nreject_below = 0\n[entities]\n' + "".join(
-    f"{kind} = 0\n" for kind in ("number", "amount", "date", "phone", "email", "negation", "term")
-)
 
 
 @dataclass(frozen=True)
@@ -209,9 +204,8 @@ def main() -> None:
     args = parser.parse_args()
     clips = [clip for clip in read_clips(args.corpus / "telephone") if clip.labels["duration_s"] < 3]
     lines = rehearse(clips, args.model)
-    with postgres() as new_database, Cluster(2, 3) as cluster, tempfile.NamedTemporaryFile("w") as policy:
-        print(POLICY, file=policy, flush=True)
-        settings = {"model": args.model, "store_url": new_database(), "policy": policy.name, "api_key": KEY}
+    with postgres() as new_database, Cluster(2, 3) as cluster:
+        settings = {"model": args.model, "store_url": new_database(), "api_key": KEY}
         with Server(cluster, min_replicas=2, max_replicas=2, **settings) as server:
             asyncio.run(run(cluster, server, lines, args))
 

@@ -65,7 +65,9 @@ class Query(Foreign):
             raise AuricleError("INVALID_QUERY_PARAMETER", f"encoding={self.encoding} needs a sample_rate.")
         split = self.multichannel and (self.channels == 2 or not self.is_raw)
         hotwords = [*self.keyterm, *(keyword.partition(":")[0] for keyword in self.keywords)]
-        changes = transcription_changes([None if self.language == "multi" else self.language], None, hotwords)
+        changes = transcription_changes(
+            ["auto" if self.language == "multi" else self.language], None, hotwords
+        )
         with explained("INVALID_QUERY_PARAMETER"):
             return Open(
                 contract=Contract(

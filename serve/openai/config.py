@@ -10,6 +10,7 @@ from ...speech.messages import Configure
 from ...speech.models import explained
 from ...speech.profiles import Library, VadProfile, transcription_changes
 from ...speech.profiles.choice import SERVER_DEFAULT
+from ...speech.profiles.schema import DEFAULT_LANGUAGES
 from ..transport import Foreign
 from ..vendor import profile_for_model
 
@@ -104,9 +105,12 @@ class Input(Foreign):
         audio, wanted = FORMATS[self.format.type], self.transcription or Transcription()
         far_field = self.noise_reduction and self.noise_reduction.type == "far_field"
         vad = "manual-v1" if self.detection is None else "far-field-v1" if far_field else None
+        profile = profile_for_model(library, wanted.model)
         changes = transcription_changes(
             [wanted.language, *(wanted.languages or ())], wanted.prompt, wanted.keywords
         )
+        if library.pair(None, profile, audio.sample_rate_hz).transcription.languages == DEFAULT_LANGUAGES:
+            changes.setdefault("languages", [])  # In this protocol, no language means any.
         vad_changes = {"mode": "server"} | self.detection.vad_changes if self.detection else {}
         if "eagerness" in vad_changes and not far_field:  # A room's echo needs its longer pause.
             vad_changes["pause_ms"] = library.find(VadProfile, "semantic-v1").pause_ms
@@ -114,7 +118,7 @@ class Input(Foreign):
             audio=audio,
             vad_profile=vad or SERVER_DEFAULT,
             vad=vad_changes,
-            transcription_profile=profile_for_model(library, wanted.model) or SERVER_DEFAULT,
+            transcription_profile=profile or SERVER_DEFAULT,
             transcription=changes | {"word_timestamps": False},  # The protocol has no place for them.
         )
 

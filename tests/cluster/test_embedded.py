@@ -47,8 +47,9 @@ async def test_a_stop_signal_finishes_open_turns_and_leaves_no_process(stop, req
         assert (heard(events), events[-1].reason) == (said("weather"), "shutdown")
         assert server.process.wait(30) == 0
         assert "Traceback" not in server.log
-    (commit,) = CommitStore(store_url).read(0, ["commit"], 10).decisions
-    assert commit.position == events[-2].position
+    (hold,) = CommitStore(store_url).read(0, ["commit", "confirm"], 10).decisions
+    assert (hold.position, hold.end_reason) == (events[-2].position, "close")
+    assert [reason.check for reason in hold.reasons] == ["cut"]
     assert len(family) > 5
     assert [process for process in psutil.wait_procs(family, 3)[1] if process.status() != "zombie"] == []
 

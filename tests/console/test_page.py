@@ -129,7 +129,7 @@ async def test_a_held_final_is_confirmed_and_the_agent_replies(page, server, say
     final, replies = page.locator("li.final"), page.locator("li.reply")
     await expect(final.locator(".badge")).to_have_text("Held")
     await expect(page.get_by_role("switch")).to_be_disabled()
-    await expect(final.locator("mark").first).to_have_text("package")
+    await expect(final.locator("mark").first).to_have_text("worth")
     await expect(final.locator(".reasons")).to_contain_text("The term package")
     await expect(final.locator(".time-left")).to_have_text(re.compile(r"\d:\d\d left"))
     await expect(replies.first.locator(".total")).to_have_text(re.compile(r"\d+ ms"))

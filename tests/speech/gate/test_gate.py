@@ -239,6 +239,7 @@ def test_an_expectation_outlasts_a_cough_and_is_used_up_by_an_answer():
     for text in ("", "7", "Thanks."):
         (job,) = driver.speak("yes", 1).take("early")
         driver.answer(job, text)
+        driver.speak(3)  # More digits might follow.
         expected.append(job.request.expect)
     assert expected == [Expectation("digits"), Expectation("digits"), None]
 

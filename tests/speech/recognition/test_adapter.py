@@ -109,14 +109,16 @@ def test_a_final_that_comes_while_a_partial_is_fed_goes_on_with_its_stream(engin
     assert ([stream.fed for stream in engine.streams], engine.closes) == ([["0", "1", "2"]], [1])
 
 
-@pytest.mark.parametrize("vad_profile", ["near-field-v1", "dictation-v1", "semantic-v1"])
-def test_a_turn_with_pauses_is_one_stream_with_each_sample_once_at_one_gain(engine, vad_profile):
+@pytest.mark.parametrize(
+    ("vad_profile", "pause"), [("near-field-v1", 0.25), ("dictation-v1", 0.8), ("semantic-v1", 0.25)]
+)
+def test_a_turn_with_pauses_is_one_stream_with_each_sample_once_at_one_gain(engine, vad_profile, pause):
     quiet, loud = spoken("weather") / 9, spoken("delivery")
     driver = Driver(engine.workers, vad_profile=vad_profile)
-    driver.speak(0.5, quiet, 0.25, loud, 0.25, quiet, 0.25, loud, 3).close()
+    driver.speak(0.5, quiet, pause, loud, pause, quiet, pause, loud, 3).close()
     ((final,), (stream,)) = driver.of(Final), engine.streams
     assert driver.of(EarlyWithdrawn) and final.text.endswith(".") and stream.closes == 1
-    fed, sent = np.concatenate(stream.audio), scene(0.5, quiet, 0.25, loud, 0.25, quiet, 0.25, loud, 3)
+    fed, sent = np.concatenate(stream.audio), scene(0.5, quiet, pause, loud, pause, quiet, pause, loud, 3)
     assert len(fed) >= (final.end_ms - final.start_ms) * 16
     np.testing.assert_allclose(fed, sent[final.start_ms * 16 :][: len(fed)], atol=0.01)
 

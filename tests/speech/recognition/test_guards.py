@@ -16,7 +16,13 @@ def test_a_cry_needs_more_evidence_than_a_word(text):
 @pytest.mark.parametrize(
     ("text", "suspect"),
     [
-        ("Thank you.", True),
+        ("Thanks for watching!", True),
+        ("Please subscribe to my channel.", True),
+        ("I want to unsubscribe.", False),
+        ("How do I subscribe?", False),
+        ("我想取消订阅。", False),
+        ("是", False),
+        ("Thank you.", False),
         ("字幕由志願者提供", True),
         ("Ray, Auricle, Ray.", True),
         ("The caller", True),
@@ -24,5 +30,5 @@ def test_a_cry_needs_more_evidence_than_a_word(text):
     ],
 )
 def test_subtitle_phrases_and_echoes_are_suspect(text, suspect):
-    request = Request(silence(1), prompt="The caller is angry.", hotwords=("Auricle", "Ray"))
+    request = Request(silence(1), prompt="The caller is angry. 这是客服。", hotwords=("Auricle", "Ray"))
     assert is_suspect(text, request) == suspect

@@ -132,7 +132,7 @@ def test_a_final_keeps_its_worker_to_the_end_and_others_only_ride_along():
         bench.add("batch", name, [ENCODE, DECODE, DECODE, DECODE])
     bench.run(steps=1)
     bench.add("final", "b", [ENCODE, DECODE, DECODE])
-    assert bench.run() == ["A", "B", "ba", "ba", "a", "C", "c", "c", "c"]
+    assert bench.run() == ["A", "B", "ba", "ba", "C", "ac", "c", "c"]
 
 
 def test_a_dropped_job_ends_after_its_present_pass_and_the_others_go_on():

@@ -13,15 +13,17 @@ from auricle.speech.errors import AuricleError
 from auricle.speech.gate.downstream import Stored
 from auricle.speech.gate.policy import Policy
 from auricle.speech.gate.store import CommitStore
+from auricle.speech.jobs import Result
 from auricle.speech.messages import Close, Commit, Configure, Dtmf, Expect
 from auricle.speech.resend import Repeats, Retained
 from auricle.speech.session import Checkpoint, Connect, Frames, Store
+from auricle.speech.session.offline import answered
 from auricle.speech.session.store import SessionStore
 from tests.driver import EVERYTHING, SESSION_ID, Driver
 from tests.recordings import spoken
 from tests.stores import TICKET
 
-POLICY = Policy(name="lenient-v1", confirm_below=0)
+POLICY = Policy(name="default-v1")
 
 
 class Stopwatch:
@@ -29,8 +31,8 @@ class Stopwatch:
 
     capabilities = replace(EVERYTHING, expectations=True)
 
-    def transcribe(self, request):
-        return Transcript("la " * round(len(request.audio) / 8_000), "en", 0.9)
+    def submit(self, job):
+        return answered(Result(job.id, Transcript("la " * round(len(job.request.audio) / 8_000), "en", 0.9)))
 
 
 class Call:
@@ -217,7 +219,8 @@ def test_a_checkpoint_without_the_later_fields_is_taken_over(tmp_path):
     call.send([Expect(kind="digits"), *call.say(0.1)])
     later = {"aftermaths": True, "marks": {0: {"message_no": True, "expect": {"length", "card"}}}}
     checkpoint = call.driver.session.checkpoint
-    assert Checkpoint.model_validate_json(checkpoint.model_dump_json(exclude=later)) == checkpoint
+    stored = Checkpoint.model_validate_json(checkpoint.model_dump_json(exclude=later))
+    assert stored == checkpoint.model_copy(update={"aftermaths": {}})
 
 
 def test_settings_and_messages_take_effect_once_across_a_recovery(store_url):

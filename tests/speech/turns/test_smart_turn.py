@@ -5,6 +5,7 @@ from pathlib import Path
 import faster_whisper
 import numpy as np
 import pytest
+import soxr
 
 from auricle.speech import events as e
 from auricle.speech.engines import Capabilities, Request, Transcript
@@ -68,7 +69,9 @@ def test_any_engine_at_any_rate_is_judged_only_when_asked(model):
     assert engine.capabilities == Capabilities(sample_rate_hz=48_000, model="wide", turn_model=True)
     assert engine.transcribe(Request(audio)).completeness is None
     judged = engine.transcribe(Request(audio, judge_turn=True))
-    assert judged.completeness == pytest.approx(model.probability(AUDIO["whole"]), abs=0.05)
+    assert judged.completeness == pytest.approx(
+        model.probability(soxr.resample(audio, 48_000, 16_000)), abs=0.01
+    )
 
 
 def test_each_judge_moves_the_other_and_certainties_do_not_break_it():
