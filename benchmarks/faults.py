@@ -20,8 +20,11 @@ import psutil
 
 from auricle.client import Contract, connect, events
 from auricle.speech.clips.clip import to_pcm
-from auricle.speech.files.session import run_session
-from auricle.speech.messages import Open
+from auricle.speech.contract import Framer
+from auricle.speech.gate.policy import DEFAULT_NAME, Policy
+from auricle.speech.messages import Close, Open
+from auricle.speech.session import Frames, Session
+from auricle.speech.session.offline import drive
 from auricle.speech.settings import Settings
 from tests.stores import postgres
 
@@ -35,6 +38,7 @@ PAUSE_S = 1.2
 EDGE_MS = 300  # Less than a turn's padding. Its edges move a little with what came before it.
 SETTLE_S = 4
 VICTIMS = {"Transcriber": 14, "SessionActor": 16, "Ingress": 14, "node": 6}  # In every 50 faults.
+POLICY = Policy(name=DEFAULT_NAME)
 
 
 @dataclass(frozen=True)
@@ -58,16 +62,19 @@ class Caller:
 
 
 def rehearse(clips: list[Clip], model: str) -> list[Line]:
+    """The clips that make one commit under the default policy, so each is owed exactly that."""
     settings = Settings(model=model, device="cpu")
     engine, request = settings.load_engine(), Open(contract=PCM, transcription={"partials": False})
     lines = []
     for clip in clips:
         audio = np.pad(clip.audio(), (RATE // 5, int((PAUSE_S - 0.2) * RATE)))
         pcm = to_pcm(audio[: len(audio) // 320 * 320])
-        heard = run_session([(0, pcm)], request, settings.load_profiles(), engine)
+        session = Session("0" * 32, request, settings.load_profiles(), engine.capabilities, 0, POLICY)
+        frames = Frames(list(Framer(PCM, session.id).frames(pcm)))
+        heard = [event for _, event in drive(session, [(0, frames), (0, Close())], engine.submit)]
         endings = [event for event in heard if isinstance(event, events.Terminal)]
-        if len(endings) == 1 and isinstance(final := endings[0], events.Final):
-            lines.append(Line(pcm, final.start_ms, final.end_ms))
+        if len(endings) == 1 and any(isinstance(event, events.Committed) for event in heard):
+            lines.append(Line(pcm, endings[0].start_ms, endings[0].end_ms))
     return lines
 
 

@@ -37,6 +37,9 @@ def terminal_event(
         )
         return ReplayRequired(**item, reason="audio_lost", message=message, heard=transcript.text)
     allowed = segment.profiles.transcription.languages
+    is_foreign = (
+        transcript.language in (segment.engine.languages or ()) and transcript.language not in allowed
+    )
     return Final(
         **item,
         idempotency_key=f"{session_id}:{segment.item_id}",
@@ -53,7 +56,7 @@ def terminal_event(
         model=transcript.model,
         second_opinion=transcript.second_opinion,
         unheard_ms=transcript.unheard_ms,
-        language_allowed=not allowed or transcript.language in (None, *allowed),
+        language_allowed=not (allowed and is_foreign),
         timing=_timing(segment, ending, now),
     )
 

@@ -94,6 +94,7 @@ async def test_an_ended_session_leaves_no_audio_prompt_or_text_in_its_actor(tmp_
 
     settings = Settings(record=str(tmp_path), keep_audio=True)
     transcribers = {None: handle(run=lambda job: asyncio.ensure_future(run(job)))}
+    transcribers[None].options = lambda **_: transcribers[None]
     actor = SessionActor(
         Setup(settings, LIBRARY, Policy(name="test-v1"), handle(save=save), transcribers, {None: EVERYTHING})
     )

@@ -42,7 +42,8 @@ def verdicts(driver):
         ("Send it.", (0.05, 0.9), ("reject", "confidence")),
         ("Pay $50.", (0.9, 0.9), ("commit",)),
         ("Pay $50.", (0.9, 0.6), ("confirm", "entity")),
-        ("转两百块", (0.9, None), ("confirm", "entity")),
+        ("转两百块", (0.9, None), ("commit",)),
+        ("转两百块", (0.6, None), ("confirm", "entity")),
         ("It is info@example.com.", (1, 1), ("confirm", "entity")),
     ],
 )

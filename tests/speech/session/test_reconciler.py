@@ -165,7 +165,7 @@ def test_one_partial_is_in_flight_at_a_time():
 
 def test_a_fast_sender_gets_batch_jobs_no_partials_and_back_pressure():
     driver = Driver()
-    driver.send(driver.frames(31, *("seven", 1) * 16), realtime=False)
+    driver.send(driver.frames(45, *("seven", 1) * 16), realtime=False)
     assert [job.job_class for job in driver.jobs] == ["batch"] * 16
     assert driver.session.congested
     driver.wait(20_000)
