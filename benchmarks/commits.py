@@ -1,4 +1,4 @@
-"""What a live server with default settings commits and holds, on the half of a corpus that nothing was fitted on.
+"""What a live server with default settings commits and holds, on recordings that nothing was fitted on.
 
 python -m benchmarks.commits CORPUS [--all] [--verbose]
 """
@@ -75,9 +75,7 @@ def main() -> None:
     seen, unseen = halves(args.corpus, args.sets)
     with Server(model=args.model) as server:
         cases = asyncio.run(play(server, plan(unseen + seen * args.all, Conditions()), args.callers))
-    print(
-        "| Set | Error | Critical commits | Commits with any word wrong | Right finals held | All finals held |"
-    )
+    print("| Set | Error | Critical commits | Wrong commits | Right finals held | All finals held |")
     print("|---" * 6 + "|")
     for name in args.sets:
         print(row(name, [case for case in cases if case.source == name]))

@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlencode
 
 import httpx
 from websockets.asyncio.client import ClientConnection, connect
@@ -49,7 +50,7 @@ async def native(server: Server) -> AsyncIterator[Line]:
 
 
 @asynccontextmanager
-async def realtime(server: Server) -> AsyncIterator[Line]:
+async def realtime(server: Server, first: Mapping[str, Any] | None = None) -> AsyncIterator[Line]:
     async with open_socket(server, "/v1/realtime") as socket:
 
         async def send(audio: bytes) -> None:
@@ -57,27 +58,31 @@ async def realtime(server: Server) -> AsyncIterator[Line]:
 
         session = {"audio": {"input": {"format": {"type": "audio/pcmu"}}}}
         await socket.send(json.dumps({"type": "session.update", "session": session}))
+        if first:
+            await socket.send(json.dumps(first))
         yield Line(send, (m["transcript"] async for m in _json(socket) if m["type"].endswith(".completed")))
 
 
 @asynccontextmanager
-async def deepgram(server: Server) -> AsyncIterator[Line]:
+async def deepgram(server: Server, parameters: Mapping[str, str] | None = None) -> AsyncIterator[Line]:
     async with open_socket(
-        server, "/v1/listen?encoding=mulaw&sample_rate=8000&interim_results=true"
+        server,
+        f"/v1/listen?encoding=mulaw&sample_rate=8000&interim_results=true&{urlencode(parameters or {})}",
     ) as socket:
         finals = (m["channel"]["alternatives"][0] async for m in _json(socket) if m.get("is_final"))
         yield Line(socket.send, (final["transcript"] async for final in finals))
 
 
 @asynccontextmanager
-async def twilio(server: Server) -> AsyncIterator[Line]:
+async def twilio(server: Server, parameters: Mapping[str, str] | None = None) -> AsyncIterator[Line]:
     call_id = f"CA{uuid.uuid4().hex}"
     async with open_socket(server, "/v1/twilio", twilio_headers(server)) as socket:
 
         async def send(audio: bytes) -> None:
             await socket.send(json.dumps({"event": "media", "media": {"payload": encoded(audio)}}))
 
-        await socket.send(json.dumps({"event": "start", "start": {"callSid": call_id, "streamSid": "MZ"}}))
+        start = {"callSid": call_id, "streamSid": "MZ", "customParameters": parameters or {}}
+        await socket.send(json.dumps({"event": "start", "start": start}))
         yield Line(send, _call_finals(server, call_id))
 
 

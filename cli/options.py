@@ -8,7 +8,10 @@ from typer import Option
 Url = Annotated[str | None, Option(envvar="AURICLE_URL", help="Default: the server on this machine.")]
 Config = Annotated[Path | None, Option(envvar="AURICLE_CONFIG", help="A TOML file of settings.")]
 Model = Annotated[
-    str | None, Option(help="A hub name or a folder. Default: whisper-small, or large-v3-turbo on a GPU.")
+    str | None,
+    Option(
+        help="parakeet, a Whisper size, a hub name or a folder. Default: parakeet+small, or turbo on a GPU."
+    ),
 ]
 Engine = Annotated[str | None, Option(help="onnx, faster-whisper or package.module:Class.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"] | None, Option()]

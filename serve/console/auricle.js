@@ -57,9 +57,13 @@ export function getFeatures(server) {
   return ask("GET", "v1/features", server);
 }
 
-/** Answers a held final with "confirm" or "reject", also after its session. Resolves to the decision. */
+/**
+ * Answers a held final, also after its session: "confirm", "reject", or "alternative" to commit its other
+ * reading. Resolves to the decision.
+ */
 export function endHold(idempotencyKey, answer, server) {
-  return ask("POST", `v1/commits/${encodeURIComponent(idempotencyKey)}/${answer}`, server);
+  const action = answer === "alternative" ? "confirm?alternative=true" : answer;
+  return ask("POST", `v1/commits/${encodeURIComponent(idempotencyKey)}/${action}`, server);
 }
 
 async function ask(method, path, { url = HOME, apiKey } = {}) {

@@ -26,7 +26,8 @@ export class Verdict {
   /** A hold's outcome may come twice: as the answer to a button, and as an event. */
   show(decision) {
     const { verdict, reasons } = decision;
-    if (!this.#badge.isConnected) this.#attach(decision);
+    if (!this.#badge.isConnected) this.#attach();
+    this.#showReading(decision);
     this.#row.dataset.verdict = verdict;
     this.#badge.textContent = LABELS[verdict];
     this.#reasons.textContent = [...this.#doubts, ...reasons].map(({ message }) => message).join(" ");
@@ -34,19 +35,24 @@ export class Verdict {
     else this.#closeHold("");
   }
 
-  #attach({ text, entities }) {
-    this.#row.querySelector(".text").replaceChildren(...marked(text, entities));
+  #attach() {
     this.#row.querySelector(".hint").prepend(this.#badge);
-    this.#entities.append(...entities.map(chip));
     this.#row.append(element("div", "verdict", this.#entities, this.#reasons, this.#problem));
   }
 
-  #openHold({ idempotency_key, reasons, decided_at_ms, expires_at_ms }) {
+  /** A hold's outcome may have its other reading. */
+  #showReading({ text, entities }) {
+    this.#row.querySelector(".text").replaceChildren(...marked(text, entities));
+    this.#entities.replaceChildren(...entities.map(chip));
+  }
+
+  #openHold({ idempotency_key, reasons, alternative, decided_at_ms, expires_at_ms }) {
     const button = (label, className, answer) =>
       Object.assign(element("button", className, label), {
         onclick: () => this.#answer(idempotency_key, answer),
       });
     const buttons = [button("Confirm", "primary", "confirm"), button("Reject", "", "reject")];
+    if (alternative) buttons.splice(1, 0, button("Use the other reading", "", "alternative"));
     const timeLeft = element("span", "time-left");
     this.#doubts = reasons;
     this.#hold = element("div", "hold", ...buttons, timeLeft);

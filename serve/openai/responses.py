@@ -8,6 +8,7 @@ from typing import Any
 
 from babel import Locale
 
+from ...speech.engines.interface import word_confidence
 from ...speech.events import Final
 from ...speech.files.subtitles import Cue, cues
 from ...speech.files.transcript import FileTranscript
@@ -46,7 +47,7 @@ def verbose_response(
 
 
 def _segment(number: int, cue: Cue, final: Final) -> dict[str, Any]:
-    encoded = cue.text.encode()
+    encoded, confidence = cue.text.encode(), word_confidence(final.words) or final.confidence
     return {
         "id": number,
         "seek": final.start_ms // 10,
@@ -55,7 +56,7 @@ def _segment(number: int, cue: Cue, final: Final) -> dict[str, Any]:
         "text": cue.text,
         "tokens": [],
         "temperature": 0.0,
-        "avg_logprob": math.log(final.confidence) if final.confidence else None,
+        "avg_logprob": math.log(confidence) if confidence else None,
         "compression_ratio": len(encoded) / len(zlib.compress(encoded)),
         "no_speech_prob": None,
     }

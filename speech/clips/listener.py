@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 
 from ..audio.normalizer import level
 from ..engines import Audio, Capabilities, Request, Transcript, Word
-from ..engines.interface import shifted
+from ..engines.interface import shifted, word_confidence
 from ..text.spelling import HAN
 from ..text.words import join_texts
 from .clip import Clip
@@ -34,9 +34,10 @@ class Listener:
     async def hear(self, clip: Clip) -> Transcript:
         """The recognizer is not shown the clip's text, which it would tend to repeat."""
         heard = [await self._hear(window, clip) for window in self._windows(clip)]
-        confidences = [each.confidence for each in heard if each.confidence is not None]
+        confidences = [word_confidence(each.words) or each.confidence for each in heard]
+        known = [each for each in confidences if each is not None]
         text = join_texts(each.text for each in heard)
-        return Transcript(text, confidence=fmean(confidences) if confidences else None)
+        return Transcript(text, confidence=fmean(known) if known else None)
 
     async def align(self, clip: Clip) -> tuple[Word, ...] | None:
         if not (self.capabilities.alignment and clip.is_speech):
@@ -59,7 +60,14 @@ class Listener:
         # Other scripts are left to detection, and so is a text of digits alone.
         is_english = clip.text.isascii() and any(map(str.isalpha, clip.text))
         languages = ("zh",) if language_of(clip.text) == "zh" else ("en",) if is_english else ()
-        return await self.transcribe(Request(window, languages=languages, voice_probability=1.0))
+        return await self.transcribe(
+            Request(
+                window,
+                languages=languages,
+                word_timestamps=self.capabilities.word_timestamps,
+                voice_probability=1.0,
+            )
+        )
 
     def _windows(self, clip: Clip) -> list[Audio]:
         """Cut where it is quietest in the last third of what the engine takes at once."""

@@ -134,6 +134,12 @@ class Word:
         return max(text.find(self.text, after), after) + len(self.text)
 
 
+def word_confidence(words: tuple[Word, ...] | None) -> float | None:
+    """The mean, which unlike a whole text's confidence does not fall with the length."""
+    known = [word.confidence for word in words or () if word.confidence is not None]
+    return sum(known) / len(known) if known else None
+
+
 def shifted(words: tuple[Word, ...], by_ms: float) -> tuple[Word, ...]:
     by = round(by_ms)
     return tuple(replace(word, start_ms=word.start_ms + by, end_ms=word.end_ms + by) for word in words)

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ..engines import Request, Transcript, Word
-from ..engines.interface import shifted
+from ..engines.interface import shifted, word_confidence
 from ..engines.model import RATE_HZ
 from ..engines.streams import Stream, StreamEngine
 from ..entities.numerals import only_digits
@@ -105,8 +105,7 @@ class _CoveredStream(Stream):
             found = await stream.read(part)
         finally:
             stream.close()
-        words = found.words or ()
-        if not words or sum(word.confidence or 0 for word in words) < BELIEVED * len(words):
+        if (word_confidence(found.words) or 0) < BELIEVED:
             return None
         if spelling_of(found.text) in spelling_of(heard.text):  # They were only timed wrongly, or said twice.
             return None

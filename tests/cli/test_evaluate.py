@@ -6,8 +6,12 @@ import pytest
 from typer.testing import CliRunner
 
 from auricle.cli import app
+from auricle.speech.engines import Capabilities, Transcript
 from auricle.speech.evaluation import caption_sample
 from auricle.speech.evaluation.metrics import METRICS
+from auricle.speech.gate.policy import Policy
+from auricle.speech.recognition.adapter import Adapted
+from auricle.speech.scheduling.workers import Workers
 from auricle.speech.settings import Settings
 from tests.recordings import CLIPS
 
@@ -54,6 +58,41 @@ def test_all_layers_are_reported_and_a_bad_file_stops_nothing(auricle, monkeypat
     assert all(name in page and name in result.stdout for name in METRICS)
     assert "<del>paris</del> <ins>london</ins>" in page and page.count("&lt;script&gt;") == 2
     assert not re.search(r"<script|<link|src=|url\(|https?:", page)
+
+
+def test_tune_raises_the_threshold_that_lets_wrong_amounts_through(auricle, monkeypatch):
+    class Guesser:
+        """Right and sure about a long clip, and wrong about a short one."""
+
+        capabilities = Capabilities(confidence=True)
+
+        def transcribe(self, request):
+            is_long = len(request.audio) > 2 * 16_000
+            return Transcript("Pay $50." if is_long else "Pay $15.", confidence=0.97 if is_long else 0.75)
+
+    monkeypatch.setattr(Settings, "load_engine", lambda _: Workers(Adapted(Guesser())))
+    rows = [
+        {"audio": CLIPS[name].path, "text": "Pay fifty dollars", "speaker": speaker, "id": name + speaker}
+        for name in ("yes", "weather")
+        for speaker in "abcd"
+    ]
+    result = auricle("tune", manifest(*rows), "--gate", "--json", "out.json")
+    assert result.exit_code == 0
+    tuned = Policy.read(Path("policies/policy.default-tuned-v1.toml"))
+    assert tuned.confirm_below == 0.8
+    before, after = json.loads(Path("out.json").read_text())["runs"]
+    assert [run["metrics"]["critical_commit_rate"]["value"] for run in (before, after)] == [50, 0]
+    assert after["metrics"]["needless_hold_rate"]["value"] == 0
+    assert [(band["confidence"], band["right"]) for band in before["reliability"]] == [(75, 0), (97, 100)]
+    curve = {point["confirm_below"]: point["critical_commit_rate"] for point in before["curve"]}
+    assert (curve[0.7], curve[0.8]) == (50, 0)
+    assert before["sessions"][0]["decisions"][0]["mistakes"] == ["words", "entity"]
+    assert (
+        auricle(
+            "tune", "calls.jsonl", "--gate", "--policy", "policies/policy.default-tuned-v1.toml"
+        ).exit_code
+        == 5
+    )
 
 
 def test_all_captions_are_made_on_request(auricle, monkeypatch, base_engine):

@@ -1,6 +1,8 @@
 import asyncio
 import sqlite3
 import sys
+from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -8,10 +10,14 @@ import httpx
 import pytest
 
 from auricle.client import AuricleError, CommitLog, connect, events
+from auricle.speech.audio.codecs import encode_mulaw
+from benchmarks import protocols
 from benchmarks.corpus import units
 from benchmarks.server import Relay
 from tests.calls import AUTHORIZED, KEY, call, pcm
 from tests.driver import PCM, said
+from tests.encoding import encode_raw
+from tests.recordings import scene
 
 
 def page(server, path="", **query):
@@ -37,7 +43,7 @@ async def test_a_commit_is_in_the_log_when_it_is_announced_and_a_waiting_reader_
 async def test_a_held_final_is_no_commit_until_it_is_confirmed(server):
     log, start = CommitLog(server.url, KEY), page(server)["position"]
     async with connect(server.url, PCM, api_key=KEY) as session:
-        await session.send(pcm("delivery", 1))
+        await session.send(pcm("amount", 1))
         key = (await first(session, events.Held)).idempotency_key
         assert page(server, after=start)["decisions"] == []
         assert key in [hold["idempotency_key"] for hold in page(server, "/held")]
@@ -48,6 +54,48 @@ async def test_a_held_final_is_no_commit_until_it_is_confirmed(server):
         with pytest.raises(AuricleError) as refusal:
             await log.reject(target)
         assert refusal.value.code == code
+
+
+async def decisions_on(server, protocol, *parts):
+    """Those of one call, which is over when it has had a final."""
+    verdicts = {"verdict": ["commit", "confirm", "reject"]}
+    position = page(server, **verdicts)["position"]
+    async with protocol(server) as line:
+        await protocols.play(line, encode_mulaw(encode_raw(scene(*parts, rate=8_000))), speed=3)
+        text = await anext(line.finals)
+        found = []
+        while not found:
+            read = await asyncio.to_thread(page, server, after=position, wait_s=10, **verdicts)
+            found = [each for each in read["decisions"] if each["text"] == text]
+    return found
+
+
+async def test_the_verdict_on_a_number_is_the_same_on_every_protocol_and_profile(server):
+    @asynccontextmanager
+    async def safe(server):
+        contract = protocols.MULAW.model_copy(update={"transcription_profile": "safe-v1"})
+        async with connect(server.url, contract, api_key=KEY) as session:
+            finals = (e.text async for e in session if isinstance(e, events.Final) and e.words is None)
+            yield protocols.Line(session.send, finals)
+
+    for protocol in (*protocols.PROTOCOLS, safe):
+        (decision,) = await decisions_on(server, protocol, 0.3, "order", 1)
+        assert (decision["verdict"], decision["reasons"]) == ("commit", []), protocol
+        assert [(each["value"], each["confidence"] > 0.5) for each in decision["entities"]] == [("2", True)]
+
+
+@pytest.mark.parametrize("way", ["realtime", "deepgram", "twilio"])
+async def test_an_agent_on_a_vendors_protocol_can_ask_for_a_number_of_digits(server, way):
+    expect = {"type": "turn.expect", "kind": "digits", "length": 4}
+    parameters = {"expect": "digits", "expect_length": "4"}
+    protocol = {
+        "realtime": partial(protocols.realtime, first=expect),
+        "deepgram": partial(protocols.deepgram, parameters=parameters),
+        "twilio": partial(protocols.twilio, parameters=parameters),
+    }[way]
+    (decision,) = await decisions_on(server, protocol, 0.3, "seven", 1.2, "seven", 3.5)
+    assert [each["value"] for each in decision["entities"]] == ["77"]
+    assert "4 digits were expected, and it has 2." in [each["message"] for each in decision["reasons"]]
 
 
 async def test_a_session_can_stay_out_of_the_log(server):

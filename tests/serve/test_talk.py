@@ -62,6 +62,17 @@ async def test_speaking_over_the_reply_cuts_it_and_the_history_keeps_what_was_he
     assert json.loads(later[-1].heard_text)[:3] == history
 
 
+async def test_a_reply_that_confirms_a_hold_plays_whole_and_the_commit_is_answered_after_it(server):
+    async with connect(server.url, PCM, api_key=KEY, reply_rate_hz=16_000) as session:
+        await session.send(pcm("amount", 1))
+        await until(session, "finished")
+        await session.send(pcm("yes", 1))
+        seen = await until(session, "finished")
+        later = await until(session, "finished")
+    assert (states(seen), seen[-1].heard_text) == (["started", "finished"], STORY)
+    assert later[-1].heard_text == "Done."
+
+
 async def test_its_own_echo_pauses_the_reply_which_then_goes_on_where_it_stopped(server):
     async with connect(server.url, PCM, api_key=KEY, reply_rate_hz=16_000) as session:
         await session.send(pcm("weather", 1))

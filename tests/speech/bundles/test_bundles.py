@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from auricle.cli import app
 from auricle.speech.bundles import archive, timeline
 from auricle.speech.bundles.archive import Archive, Bundle, recorded_model
+from auricle.speech.bundles.audio import export_audio
 from auricle.speech.bundles.journal import Journal
 from auricle.speech.bundles.rehear import rehear
 from auricle.speech.bundles.replay import replay
@@ -168,6 +169,17 @@ def test_the_timeline_and_the_audio_can_be_read(heard, tmp_path):
     run("bundles", "audio", heard, tmp_path / "call.wav")
     with wave.open(str(tmp_path / "call.wav")) as wav:
         assert abs(wav.getnframes() - len(spoken("weather")) - len(spoken("delivery")) - 2.3 * 16_000) < 600
+
+
+def test_a_telephone_call_is_exported_at_the_rate_that_chooses_its_profile(tmp_path):
+    driver = Driver(codec="mulaw", sample_rate_hz=8_000)
+    driver.journal = Journal(driver.start, driver.session, "trace", keep_audio=True)
+    bundle = Archive(str(tmp_path)).new_bundle(DAY, SESSION_ID, 0)
+    bundle.write(0, driver.speak(1, "yes", 1).journal.cut()())
+    export_audio(bundle, tmp_path / "call.wav", 0)
+    with wave.open(str(tmp_path / "call.wav")) as wav:
+        assert LIBRARY.pair(None, None, wav.getframerate()).vad == driver.session.profiles.vad
+        assert wav.getnframes() == pytest.approx(16_000 + len(spoken("yes", 8_000)), abs=400)
 
 
 def test_opus_without_audio_keeps_its_timeline(tmp_path):

@@ -128,3 +128,14 @@ def test_noise_with_voices_is_not_layered_on(read, tmp_path):
 def test_a_bad_manifest_is_refused_with_its_place_and_cause(read, files, cause):
     with pytest.raises(AuricleError, match=cause):
         read(files)
+
+
+def test_turns_with_text_on_two_channels_are_a_recording_for_each_party(read):
+    turns = [
+        {"channel": 0, "start_s": 1, "end_s": 2, "text": "Hello"},
+        {"channel": 1, "start_s": 1.5, "end_s": 3, "text": "Hi"},
+        {"channel": 0, "start_s": 4, "end_s": 5, "text": "[noise]"},
+    ]
+    agent, caller = read({"m.jsonl": lines({"audio": "a.wav", "text": "Hello Hi", "turns": turns})})
+    assert (agent.channel, agent.speech, agent.said) == (0, ((1, 2),), (Said("Hello", span=(1, 2)),))
+    assert (caller.id, caller.said) == ("a#1", (Said("Hi", span=(1.5, 3)),))

@@ -293,3 +293,56 @@ def test_a_reconnect_cuts_the_servers_reply_so_later_speech_is_not_over_it():
     driver.give(Connect())
     assert [event.state for event in driver.of(e.Playback)] == ["started", "cut"]
     assert verdicts(say(driver, "Hmm.")) == [("commit",)]
+
+
+def answered(text, **fields):
+    engine = Capabilities(languages=frozenset({"en", "es", "zh"}), confidence=True)
+    driver = Driver(capabilities=engine, policy=POLICY).speak("yes", 1)
+    driver.answer(*driver.take("early"), text, confidence=0.95, **fields)
+    return driver.speak(3)
+
+
+@pytest.mark.parametrize(
+    ("text", "second", "is_held"),
+    [
+        ("Pay $50.", "Pay fifty dollars", False),
+        ("Pay $50.", "Play $50.", False),
+        ("It is 2, 3.", "It is 23.", False),
+        ("Yes, please.", "Yeah please", False),
+        ("Pay $50.", "Pay $15.", True),
+        ("Pay $1.50.", "Pay $150.", True),
+        ("Pay $50.", "Pay €50.", True),
+        ("See you Monday.", "See you Sunday.", True),
+        ("See you Monday.", "See you one day.", True),
+        ("No.", "Now.", True),
+        ("I can pay.", "I can't pay.", True),
+        ("Yes.", "Less.", True),
+    ],
+)
+def test_two_readings_that_differ_in_a_key_fact_are_held_and_both_offered(text, second, is_held):
+    (decision,) = answered(text, second_opinion=second).unstored
+    assert [reason.check for reason in decision.reasons] == ["second_opinion"] * is_held
+    assert not is_held or (decision.text, decision.alternative.text) == (text, second)
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"unheard_ms": 300}, ("commit",)),
+        ({"unheard_ms": 1_500}, ("confirm", "coverage")),
+        ({"language": "zh"}, ("commit",)),
+        ({"language": "en-US"}, ("commit",)),
+        ({"language": "es"}, ("confirm", "language")),
+    ],
+)
+def test_missing_speech_and_a_language_that_is_not_allowed_are_held(fields, expected):
+    assert verdicts(answered("Hola.", **fields)) == [expected]
+
+
+@pytest.mark.parametrize("word_confidence", [0.9, 0.6])
+def test_the_gate_sees_words_that_the_client_did_not_ask_for(word_confidence):
+    plain = say(
+        Driver(policy=POLICY, transcription={"word_timestamps": False}), "Pay $50.", 0.9, word_confidence
+    )
+    assert verdicts(plain) == verdicts(say(Driver(policy=POLICY), "Pay $50.", 0.9, word_confidence))
+    assert (plain.of(e.Final)[0].words, plain.unstored[0].entities[0].confidence) == (None, word_confidence)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from auricle.speech.errors import AuricleError
-from auricle.speech.events import Committed, Held, Rejected
+from auricle.speech.events import Committed, Held, Reading, Rejected
 from auricle.speech.gate.store import CommitStore
 from tests.stores import decision
 
@@ -100,3 +100,13 @@ def test_a_database_that_cannot_be_reached_is_named_without_its_password():
     with pytest.raises(AuricleError, match="commit log cannot be used") as refusal:
         CommitStore("postgresql://user:hunter2@127.0.0.1:1/none")
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_hold_can_be_committed_with_its_other_reading(store):
+    store.append(decision("a", Held, alternative=Reading(text="三百块", entities=())))
+    plain = store.append(decision("b", Held))
+    commit = store.resolve("a", confirmed=True, now_ms=plain.decided_at_ms, alternative=True)
+    assert (commit.verdict, commit.text, commit.confidence) == ("commit", "三百块", None)
+    with pytest.raises(AuricleError, match="only one reading"):
+        store.resolve("b", confirmed=True, now_ms=plain.decided_at_ms, alternative=True)
+    assert store.holds() == [plain]

@@ -226,12 +226,12 @@ def test_a_checkpoint_without_the_later_fields_is_taken_over(tmp_path):
 def test_settings_and_messages_take_effect_once_across_a_recovery(store_url):
     call = Call(store_url, vad_profile="manual")
     say = call.say
-    call.send([Configure(transcription={"languages": ["zh"]}), *say("yes"), Commit(), *say(0.5)])
+    call.send([Configure(transcription={"languages": ["en"]}), *say("yes"), Commit(), *say(0.5)])
     call.send([Expect(kind="digits"), *say("weather"), Dtmf(digit="5"), *say(0.2)])
     call.crash()
     reconciler = call.driver.session.tracks[0].reconciler
     assert (reconciler.expectation, reconciler.language) == (Expectation("digits"), "en")
-    assert call.driver.session.profiles.transcription.languages == ("zh",)
+    assert call.driver.session.profiles.transcription.languages == ("en",)
     call.send([Commit()])
     assert (len(call.commits), len(call.of(e.KeyPressed))) == (2, 1)
 

@@ -1,0 +1,53 @@
+import pytest
+
+from auricle.speech.engines import Transcript
+from auricle.speech.recognition.routing import Routed
+from tests.passes import alone
+from tests.speech.recognition.scripted import Scripted, speech, words
+
+LONG = "Well I was hoping that you could send fifty dollars to my sister as soon as you can"
+
+
+def hear(request, first=(), second=()):
+    """Every scripted answer must be asked for, and no other."""
+    engines = Scripted(*first), Scripted(*second)
+    heard = alone(Routed(*engines).open().read(request))
+    assert [engine.answers for engine in engines] == [[], []]
+    return heard
+
+
+def test_sure_english_is_heard_by_the_first_model_alone():
+    assert hear(speech(900, is_gated=True), [words("Send it over.")]).second_opinion is None
+
+
+def test_a_caller_who_spoke_mandarin_is_heard_by_the_second_model_alone():
+    assert hear(speech(600, previous_language="zh"), second=[words("你好。", language="zh")]).text == "你好。"
+
+
+def test_doubtful_english_goes_to_the_second_model_and_both_readings_are_kept():
+    heard = hear(speech(900), [words("Sand it over.", 0.6)], [words("Send it over.", 0.7)])
+    assert (heard.text, heard.second_opinion) == ("Send it over.", "Sand it over.")
+
+
+def test_a_word_that_only_the_first_model_heard_is_kept():
+    assert hear(speech(300), [words("Two.", 0.5)], [Transcript("")]).text == "Two."
+
+
+@pytest.mark.parametrize("text", ["No.", "Yes, it is.", "On Monday.", "Pay $50.", "Press seven."])
+def test_a_key_fact_gets_a_second_opinion_only_if_an_agent_may_act_on_it(text):
+    assert hear(speech(600, is_gated=True), [words(text)], [words("Other.")]).second_opinion == "Other."
+    assert hear(speech(600), [words(text)]).second_opinion is None
+
+
+def test_of_a_long_turn_the_second_model_hears_only_the_key_fact_and_only_once():
+    second = Scripted(words("hat you could send fifteen dollars to my sis"))
+    stream = Routed(Scripted(words(LONG), words(LONG)), second).open()
+    for _ in ("early transcript", "final"):
+        heard = alone(stream.read(speech(5_400, is_gated=True)))
+        assert (heard.text, heard.second_opinion) == (LONG, LONG.replace("fifty", "fifteen"))
+    assert len(second.requests[0].audio) < 3 * 16_000
+
+
+def test_an_english_sentence_that_the_second_model_translated_is_kept_as_spoken():
+    english, chinese = words("Please send my package today."), words("请今天寄出包裹谢谢", language="zh")
+    assert hear(speech(4_000), [english], [chinese]).text == english.text
