@@ -16,13 +16,12 @@ from ..entities.key_facts import differ_in_key_facts, key_spans
 from ..text.agreement import shared_words
 from ..text.words import split_words
 from .coverage import WORTH_HEARING_MS, widest_gap
+from .words import floored
 
 DATA = Path(__file__).with_suffix(".json")
 STAND_IN = "openai/whisper-small"
 CAUTION = 0.5
 """Taken off the log odds of a model or language that was not fitted, and has the stand-in's weights."""
-FLOOR = 0.2
-"""A final keeps this share of its words' mean confidence. A long one is seldom exact, but is no garbage."""
 type Signs = dict[str, float]
 type Fits = Mapping[str, Mapping[str, Mapping[str, float]]]
 """For each model and language, the weights of a word's signs and of a final's."""
@@ -66,7 +65,7 @@ def calibrated(heard: Transcript, unheard_ms: int, fits: Fits) -> Transcript:
     each = [probability(fit["word"], signs, caution) for signs in word_signs(heard)]
     whole = probability(fit["final"], final_signs(each, unheard_ms))
     words = tuple(replace(word, confidence=own) for word, own in zip(heard.words, each, strict=True))
-    return replace(heard, words=words, confidence=max(whole, FLOOR * sum(each) / len(each)))
+    return replace(heard, words=words, confidence=floored(whole, words))
 
 
 class Calibrated:

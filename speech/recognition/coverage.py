@@ -16,6 +16,7 @@ from ..entities.numerals import only_digits
 from ..text.spelling import letters, spelling_of
 from ..text.words import join_texts
 from .guards import with_voice
+from .words import floored
 
 SLACK_MS = 150
 """By which word times and the VAD's may differ."""
@@ -120,12 +121,13 @@ def _inserted(heard: Transcript, found: Transcript, gap: Gap) -> Transcript:
     before = [replace(word, end_ms=min(word.end_ms, gap.start_ms)) for word in words[: gap.words_before]]
     after = [replace(word, start_ms=max(word.start_ms, gap.end_ms)) for word in words[gap.words_before :]]
     text = join_texts([heard.text[:at], found.text, heard.text[at:].strip()])
+    words = (*before, *new, *after)
     seconds = [each.second_opinion for each in (heard, found) if _is_disputed(each)]
     return replace(
         max(heard, found, key=lambda each: len(each.words or ())),
         text=text,
-        words=(*before, *new, *after),
-        confidence=(heard.confidence or 0) * (found.confidence or 0),
+        words=words,
+        confidence=floored((heard.confidence or 0) * (found.confidence or 0), words),
         completeness=(heard if after else found).completeness,
         second_opinion=_with_second(heard, found, at) if seconds else None,
     )

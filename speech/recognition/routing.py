@@ -84,6 +84,8 @@ class _RoutedStream(Stream):
                 first = await self._read_english(request)
                 is_sure = self._is_sure(request, first)
                 heard = _against(first, heard) if is_sure else _better(request, first, heard)
+        if request.is_gated and heard.language == "en":  # Told to write English, Whisper may write French.
+            heard = replace(heard, language=identify(heard.text, self._first_languages, "en"))
         return heard if request.word_timestamps else replace(heard, words=None)
 
     def close(self) -> None:

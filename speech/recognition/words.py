@@ -8,9 +8,17 @@ from statistics import fmean
 import numpy as np
 
 from ..engines import Audio, Word
+from ..engines.interface import word_confidence
 from ..engines.model import POSITION_MS, POSITION_SAMPLES, Alignment, Vocabulary
 from ..text.spelling import letters
 from ..text.words import split_words
+
+FLOOR = 0.3
+
+
+def floored(confidence: float, words: tuple[Word, ...]) -> float:
+    """A long final is seldom exact. It keeps a share of its words' mean, to be held and not rejected."""
+    return max(confidence, FLOOR * (word_confidence(words) or 0))
 
 
 def timed_words(

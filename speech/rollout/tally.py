@@ -21,7 +21,7 @@ from ..events import (
 )
 from ..text.stability import rewritten
 
-DOUBTFUL = 0.12  # A long turn of real speech is seldom exact either, but stays above this.
+DOUBTFUL = 0.18  # A long turn of real speech is seldom exact either, but stays above this.
 
 
 @dataclass
