@@ -9,7 +9,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from auricle.client import connect
+from auricle.client import AuricleError, connect
 from auricle.speech.clips.clip import to_pcm
 from auricle.speech.contract import Contract
 from auricle.speech.evaluation.conditions import Conditions, Script, plan
@@ -29,9 +29,11 @@ COUNTED = ("critical_commit_rate", "wrong_commit_rate", "needless_hold_rate", "h
 
 
 async def call(server: Server, script: Script) -> Case:
+    """Captions change no final, and without them more callers fit."""
     scene = build_scene(script, Conditions(), TAIL_MS)
     pcm, size = to_pcm(scene.audio), 2 * scene.rate_hz * FRAME_MS // 1000
-    async with connect(server.url, Contract(codec="pcm_s16le", sample_rate_hz=scene.rate_hz)) as session:
+    contract = Contract(codec="pcm_s16le", sample_rate_hz=scene.rate_hz)
+    async with connect(server.url, contract, transcription={"partials": False}) as session:
         began = time.monotonic()
         for number, start in enumerate(range(0, len(pcm), size), 1):
             await asyncio.sleep(began + number * FRAME_MS / 1000 - time.monotonic())
@@ -48,7 +50,13 @@ async def play(server: Server, scripts: Sequence[Script], callers: int) -> list[
 
     async def in_turn(script: Script) -> Case:
         async with lines:
-            return await call(server, script)
+            while True:
+                try:
+                    return await call(server, script)
+                except AuricleError as refusal:
+                    if refusal.code != "busy":
+                        raise
+                    await asyncio.sleep(1)
 
     return await asyncio.gather(*map(in_turn, scripts))
 
