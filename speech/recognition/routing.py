@@ -28,7 +28,7 @@ class Trust(NamedTuple):
 
 
 SHORT_WORDS = 3
-SHORT_TURN, LONG_TURN = Trust(0.9, 0.3), Trust(0.85, 0.1)
+SHORT_TURN, LONG_TURN = Trust(0.9, 0), Trust(0.85, 0.1)
 """With no context to go by, Parakeet is often sure and wrong about a word or two."""
 UNHEARD_MS = 800
 """This much speech without a word is a doubt too: Parakeet passes over a language that it lacks."""
@@ -37,6 +37,7 @@ TELLING_MS, ENOUGH_MS = 1_200, 5_000
 """The least audio that tells the language, and the most that is heard for that."""
 SURE_WORD, SENTENCE_WORDS = 0.8, 4
 """So many such words in a row were said in English, whatever language the second model chose."""
+MIXED_WORDS = 8
 _NOTHING = Transcript("")
 
 
@@ -96,7 +97,23 @@ class _RoutedStream(Stream):
         if self._is_sure(request, first):
             second = await self._second_opinion.on(request, first) if request.is_gated else None
             return replace(first, second_opinion=second)
-        return _better(request, first, await self._read_general(replace(request, draft=first.text)))
+        second = await self._read_general(replace(request, draft=first.text))
+        return await self._untranslated(request, first, second) or _better(request, first, second)
+
+    async def _untranslated(
+        self, request: Request, first: Transcript, second: Transcript
+    ) -> Transcript | None:
+        """Whisper may take Mandarin with English words for English, and translate it.
+
+        Only those words then sound to the first model as Whisper wrote them.
+        """
+        if second.language != "en" or "zh" not in (request.languages or ("zh",)):
+            return None
+        if len(second.text.split()) < MIXED_WORDS or _shared(first, second) > len(second.text.split()) / 3:
+            return None
+        mixed = await self._general.read(replace(request, languages=("zh",), draft="", is_gated=False))
+        is_surer = (mixed.confidence or 0) > (second.confidence or 0) - LONG_TURN.handicap
+        return mixed if is_surer and _shared(first, mixed) > 1 and not mixed.text.isascii() else None
 
     async def _caption(self, request: Request, first: Transcript) -> Transcript:
         """A doubtful one may be another language, and is held back until the second model can tell."""
@@ -159,16 +176,20 @@ def _better(request: Request, first: Transcript, second: Transcript) -> Transcri
     return _against(first, second) if is_whole and is_surer else _against(second, first)
 
 
+def _shared(one: Transcript, other: Transcript) -> int:
+    return len(shared_words(split_words(one.text), split_words(other.text)))
+
+
 def _against(chosen: Transcript, other: Transcript) -> Transcript:
     return replace(chosen, second_opinion=other.text or None)
 
 
 def _lost_sentence(first: Transcript, second: Transcript) -> Transcript | None:
-    """English that the second model translated or left out. The rest of the turn is then heard by itself."""
+    """English of which the second model kept no word. The rest of the turn is then heard by itself."""
     runs = groupby(first.words or (), lambda word: (word.confidence or 0) >= SURE_WORD)
     run = max((tuple(words) for is_sure, words in runs if is_sure), key=len, default=())
     texts = [word.text for word in run]
-    if len(run) < SENTENCE_WORDS or len(shared_words(texts, split_words(second.text))) > len(run) / 2:
+    if len(run) < SENTENCE_WORDS or _shared(first, second):
         return None
     confidence = geometric_mean(word.confidence or 0 for word in run)
     return replace(first, text=" ".join(texts), words=run, confidence=confidence)

@@ -29,6 +29,8 @@ class SecondOpinion:
             ends.append(word.end_in(text, ends[-1]))
         spans = list(key_spans(text))
         key = [at for at in range(len(words)) if any(a < ends[at + 1] and ends[at] < b for a, b in spans)]
+        if len(words) == 1:  # It is an answer, and may be one that was misheard: "or" for "four".
+            key = [0]
         if not key:
             return None
         start, stop = max(key[0] - CONTEXT_WORDS, 0), min(key[-1] + 1 + CONTEXT_WORDS, len(words))
