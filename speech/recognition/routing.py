@@ -98,6 +98,8 @@ class _RoutedStream(Stream):
             second = await self._second_opinion.on(request, first) if request.is_gated else None
             return replace(first, second_opinion=second)
         second = await self._read_general(replace(request, draft=first.text))
+        if second.text and second.language == "en" and not first.text:  # Its guard is the rougher one.
+            first = await self._read_english(replace(request, voice_probability=1))
         return await self._untranslated(request, first, second) or _better(request, first, second)
 
     async def _untranslated(

@@ -41,10 +41,6 @@ class Seam:
         return self.origin + (self.past.end if self.past else 0)
 
 
-def first_speech_frame(request: Request) -> int:
-    return max(request.speech[0][0] - LEAD_MS, 0) // FRAME_MS if request.speech else 0
-
-
 class Captions:
     """What one utterance's captions have settled."""
 
@@ -56,7 +52,8 @@ class Captions:
         """Where to start, and how many frames from its origin to keep for the next caption."""
         settles_at = len(request.audio) // FRAME_SAMPLES - UNSETTLED_FRAMES
         if request.partial and not self._seam:
-            self._seam = Seam(first_speech_frame(request))
+            speech_start_ms = request.speech[0][0] if request.speech else 0
+            self._seam = Seam(max(speech_start_ms - LEAD_MS, 0) // FRAME_MS)
         if not self._seam:
             return Seam(), 0
         goes_on = request.partial and len(request.audio) >= self._settled_samples

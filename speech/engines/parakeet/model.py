@@ -16,7 +16,7 @@ from ..loops import is_looping
 from ..model import POSITION_MS, Alignment, Decoding, Tokens
 from . import lattice
 from .boosting import Boosting
-from .captions import Captions, Seam, first_speech_frame, resume
+from .captions import Captions, Seam, resume
 from .encoder import Encoder, Past
 from .layout import FRAME_MS, FRAME_SAMPLES, MAX_AUDIO_MS, Layout
 from .lead_in import after_lead_in, lead_in
@@ -111,8 +111,6 @@ class ParakeetEncoded:
             self._first = (await search.advance(settled, end))[0]
             if self._past:
                 self._captions.settle(replace(seam, text=settled[0]), self._first, request, search)
-            if not (self._first.tokens or request.partial) and (origin := first_speech_frame(request)):
-                self._first = await self._without_lead(search, origin)
             if self._needs_lead_in(self._first):
                 self._first = await self._after_lead_in(search) or self._first
             text = self._model.vocabulary.decode(self._first.tokens)
@@ -153,11 +151,6 @@ class ParakeetEncoded:
     async def completeness(self, decoding: Decoding) -> float | None:
         """The model's own probability of a closing mark after the last word."""
         return self._first.closing if self._first and decoding.finished else None
-
-    async def _without_lead(self, search: Search, origin: int) -> Hypothesis:
-        frames, _ = await self._model.encoder(self._request.audio[origin * FRAME_SAMPLES :], None, 0)
-        search = replace(search, frames=frames, first_frame=origin)
-        return (await search.advance([search.start], origin + len(frames)))[0]
 
     def _needs_lead_in(self, text: Hypothesis) -> bool:
         return (

@@ -51,3 +51,24 @@ def test_of_a_long_turn_the_second_model_hears_only_the_key_fact_and_only_once()
 def test_an_english_sentence_that_the_second_model_translated_is_kept_as_spoken():
     english, chinese = words("Please send my package today."), words("请今天寄出包裹谢谢", language="zh")
     assert hear(speech(4_000), [english], [chinese]).text == english.text
+
+
+def test_a_soft_word_that_the_first_model_took_for_noise_is_still_heard_by_both():
+    heard = hear(speech(300), [Transcript(""), words("Four.", 0.6)], [words("Sorry.", 0.5)])
+    assert (heard.text, heard.second_opinion) == ("Four.", "Sorry.")
+
+
+def test_a_lone_word_gets_a_second_opinion():
+    assert hear(speech(300, is_gated=True), [words("Or.")], [words("Four.")]).second_opinion == "Four."
+
+
+def test_a_mixed_sentence_that_the_second_model_put_into_english_is_heard_again_as_chinese():
+    sounds = words("What the parents with mama's chemistry lodge", 0.7)
+    translated = words("So my parents, my mom is a chemistry teacher.", 0.8)
+    mixed = words("我的parents我的妈妈是chemistry老师。", 0.8, language="zh")
+    assert hear(speech(2_100), [sounds], [translated, mixed]).text == mixed.text
+
+
+def test_english_words_that_the_second_model_kept_in_a_chinese_sentence_are_not_cut_out():
+    mixed = words("他想read some books吧。", language="zh")
+    assert hear(speech(4_000), [words("Then read some books.")], [mixed]).text == mixed.text
