@@ -22,6 +22,7 @@ SLACK_MS = 150
 """By which word times and the VAD's may differ."""
 WORD_MS, LETTER_MS, SYLLABLE_MS = 350, 90, 550
 """A word lasts at most the first, and one of the others for each letter, digit or Chinese character."""
+GROUP_DIGITS = 3
 WORTH_HEARING_MS = 600
 MOST_HEARINGS = 3
 BELIEVED = 0.3
@@ -55,6 +56,8 @@ def _extent(word: Word, *, is_last: bool) -> tuple[int, int]:
     longest_ms = WORD_MS + sum(
         LETTER_MS if each.isalpha() and each < "\u3000" else SYLLABLE_MS for each in letters(word.text)
     )
+    if word.text.isdigit() and len(word.text) > GROUP_DIGITS:  # A dictated number, with its pauses.
+        return word.start_ms, max(word.end_ms, word.start_ms + longest_ms)
     if any(map(str.isdigit, word.text)):
         return word.start_ms, word.start_ms + longest_ms + SYLLABLE_MS
     if is_last:

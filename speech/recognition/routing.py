@@ -11,11 +11,12 @@ from typing import NamedTuple
 from ..engines import Capabilities, Request, Transcript
 from ..engines.streams import Stream, StreamEngine
 from ..entities import warm_up
+from ..entities.numerals import only_digits
 from ..errors import AuricleError
 from ..text.agreement import shared_words
 from ..text.language import identify
 from ..text.words import split_words
-from .coverage import widest_gap
+from .coverage import GROUP_DIGITS, widest_gap
 from .guards import with_voice
 from .second_opinion import SecondOpinion
 
@@ -94,6 +95,8 @@ class _RoutedStream(Stream):
         self._general.close()
 
     async def _final(self, request: Request, first: Transcript) -> Transcript:
+        if _digits_lacking(request, first) >= GROUP_DIGITS:  # More will come, or else the gate holds it.
+            return first
         if self._is_sure(request, first):
             second = await self._second_opinion.on(request, first) if request.is_gated else None
             return replace(first, second_opinion=second)
@@ -150,6 +153,7 @@ class _RoutedStream(Stream):
         languages = self._first_languages if request.is_gated else self._confusable(request)
         return (
             (first.confidence or 0) >= _trust(first).sure
+            and not (request.expect and request.expect.kind == "digits" and _fit(request, first) < 2)
             and widest_gap(request, first).speech_ms < UNHEARD_MS
             and identify(first.text, languages, "en") == "en"
         )
@@ -173,9 +177,24 @@ def _better(request: Request, first: Transcript, second: Transcript) -> Transcri
         return first
     if second.language != "en":
         return _lost_sentence(first, second) or second
+    if (fit := _fit(request, first)) != (other_fit := _fit(request, second)):
+        return _against(first, second) if fit > other_fit else _against(second, first)
     is_whole = widest_gap(request, first).speech_ms < UNHEARD_MS
     is_surer = confidence > (second.confidence or 0) + _trust(first).handicap
     return _against(first, second) if is_whole and is_surer else _against(second, first)
+
+
+def _digits_lacking(request: Request, heard: Transcript) -> int:
+    """Of the expected length, in a text that is all digits."""
+    length, digits = request.expect and request.expect.length, only_digits(heard.text)
+    return length - len(digits) if length and digits else 0
+
+
+def _fit(request: Request, heard: Transcript) -> int:
+    """Where digits are expected: 1 for a text that is all digits, and 2 if their number is right too."""
+    if not (request.expect and request.expect.kind == "digits" and only_digits(heard.text)):
+        return 0
+    return 1 if _digits_lacking(request, heard) else 2
 
 
 def _shared(one: Transcript, other: Transcript) -> int:

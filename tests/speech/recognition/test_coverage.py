@@ -43,5 +43,10 @@ def test_figures_cover_the_words_that_they_stand_for():
     assert hear(speech(1_800), words("$89."))[0].unheard_ms == 0
 
 
+def test_a_dictated_number_covers_its_pauses():
+    number = Transcript("4155", words=(Word("4155", 0, 6_000, 0.9),))
+    assert hear(speech(6_000), number)[0].unheard_ms == 0
+
+
 def test_words_are_given_only_on_request():
     assert hear(speech(1_200, word_timestamps=False), words(ENGLISH))[0].words is None

@@ -1,6 +1,6 @@
 import pytest
 
-from auricle.speech.engines import Transcript
+from auricle.speech.engines import Expectation, Transcript
 from auricle.speech.recognition.routing import Routed
 from tests.passes import alone
 from tests.speech.recognition.scripted import Scripted, speech, words
@@ -72,3 +72,14 @@ def test_a_mixed_sentence_that_the_second_model_put_into_english_is_heard_again_
 def test_english_words_that_the_second_model_kept_in_a_chinese_sentence_are_not_cut_out():
     mixed = words("他想read some books吧。", language="zh")
     assert hear(speech(4_000), [words("Then read some books.")], [mixed]).text == mixed.text
+
+
+@pytest.mark.parametrize("misheard", ["Cero, four, tu, tu, six", "0426"])
+def test_of_two_readings_the_one_with_the_expected_digits_is_chosen(misheard):
+    request = speech(300, expect=Expectation("digits", length=5))
+    assert hear(request, [words(misheard)], [words("04226", 0.5)]).text == "04226"
+
+
+def test_the_first_groups_of_a_number_are_heard_by_one_model():
+    request = speech(300, expect=Expectation("digits", length=10), is_gated=True)
+    assert hear(request, [words("415", 0.5)]).text == "415"
