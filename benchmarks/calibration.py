@@ -1,6 +1,8 @@
-"""Fits the weights of `speech/recognition/calibration.json` on half of a corpus, and checks them on the rest.
+"""Fits the weights of `speech/recognition/calibration.json` on half of a corpus.
 
-python -m benchmarks.calibration CORPUS [--write]
+python -m benchmarks.calibration CORPUS
+
+`benchmarks.commits` checks them on the other half.
 """
 
 import argparse
@@ -10,7 +12,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,6 @@ from pydantic import BaseModel
 from auricle.speech.engines import Request, Transcript
 from auricle.speech.engines.streams import Stream, StreamEngine
 from auricle.speech.evaluation.conditions import Conditions, plan
-from auricle.speech.evaluation.decisions import BAND_EDGES
 from auricle.speech.evaluation.manifest import read_manifests
 from auricle.speech.evaluation.recording import Recording
 from auricle.speech.evaluation.trial import Setup, Trial
@@ -41,8 +41,6 @@ RIDGE = 1.0
 
 
 class Sample(BaseModel):
-    setting: str
-    is_held_out: bool
     said: str
     is_right: bool
     heard: Transcript
@@ -70,23 +68,20 @@ def halves(corpus: Path, sets: Sequence[str] = SETS) -> tuple[list[Recording], l
 
 
 def samples(corpus: Path, model: str) -> Iterator[Sample]:
-    """The half to fit on is also heard as noisy calls, which have more mistakes to learn from."""
+    """The default models also hear them as noisy calls, which have more mistakes to learn from."""
     calibrated = Settings(model=model).load_engine().engine.engine  # Inside the workers and the coverage.
-    workers, (seen, unseen) = Workers(Uncalibrated(calibrated.engine)), halves(corpus)
+    workers, (seen, _) = Workers(Uncalibrated(calibrated.engine)), halves(corpus)
     setup = Setup(Library.shipped(), changes={"partials": False, "early": False})
     noisy = Conditions(codec="mulaw", noise=corpus / "noise", snr_db=20)
-    runs = [(unseen, Conditions()), (seen, Conditions())] + [(seen, noisy)] * (model == MODELS[0])
-    for recordings, conditions in runs:
+    for conditions in [Conditions(), noisy] if model == MODELS[0] else [Conditions()]:
         trial = partial(Trial(setup, conditions, setup.tail_ms), engine=workers)
         with ThreadPoolExecutor(3) as threads:
-            for case in threads.map(trial, plan(recordings, conditions)):
+            for case in threads.map(trial, plan(seen, conditions)):
                 finals = {turn.final.item_id: turn.final for turn in case.turns if turn.final}
                 for each in case.judged:
                     final = finals[each.decision.item_id]
                     fields = {name: getattr(final, name) for name in _FIELDS}
                     yield Sample(
-                        setting=model,
-                        is_held_out=recordings is unseen,
                         said=each.said,
                         is_right=not each.mistakes,
                         heard=Transcript(**fields),
@@ -136,20 +131,11 @@ def fit(own: Sequence[Sample]) -> dict[str, dict[str, float]]:
     return {"word": word, "final": logistic_fit(finals, [each.is_right for each in own], "words")}
 
 
-def report(own: Sequence[Sample], fits: calibration.Fits) -> str:
-    sure = np.array([calibration.calibrated(s.heard, s.heard.unheard_ms, fits).confidence for s in own])
-    raw, right = np.array([[each.heard.confidence, each.is_right] for each in own]).T
-    bands = ((sure >= low) & (sure < high) for low, high in pairwise(BAND_EDGES))
-    cells = [f"{100 * right[band].mean():.0f} % of {band.sum()}" if band.any() else "–" for band in bands]
-    return " | ".join([*cells, *(f"{((each - right) ** 2).mean():.3f}" for each in (sure, raw))])
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--samples", type=Path, default=Path("calibration"), help="a folder that keeps them")
     parser.add_argument("--models", nargs="+", default=MODELS)
-    parser.add_argument("--write", action="store_true", help="replace the weights that Auricle ships")
     args = parser.parse_args()
     args.samples.mkdir(exist_ok=True)
     heard: list[Sample] = []
@@ -159,22 +145,12 @@ def main() -> None:
                 "\n".join(each.model_dump_json() for each in samples(args.corpus, model)), "utf-8"
             )
         heard += map(Sample.model_validate_json, file.read_text("utf-8").splitlines())
-    by_fit, by_setting = defaultdict(list), defaultdict(list)
+    by_fit = defaultdict(list)
     for each in heard:
-        if each.is_held_out:
-            by_setting[f"{each.setting}, {each.heard.language}"].append(each)
-        elif each.heard.words:
-            by_fit[calibration.fit_name(each.heard)].append(each)
+        by_fit[calibration.fit_name(each.heard)] += [each] if each.heard.words else []
     fits = {name: fit(own) for name, own in sorted(by_fit.items()) if len(own) >= FEWEST_FINALS}
-    bands = " | ".join(f"{low} to {high}" for low, high in pairwise(BAND_EDGES))
-    print(
-        f"| Right, by confidence | {bands} | Brier score | Uncalibrated |\n{'|---' * (len(BAND_EDGES) + 2)}|"
-    )
-    for name, own in by_setting.items():
-        if len(own) >= FEWEST_FINALS / 2:
-            print(f"| {name} | {report(own, fits)} |")
-    if args.write:
-        calibration.DATA.write_text(json.dumps({"format": 1, "fits": fits}, indent=1) + "\n")
+    calibration.DATA.write_text(json.dumps({"format": 1, "fits": fits}, indent=1) + "\n")
+    print(*(f"{name}: fitted on {len(by_fit[name])} finals" for name in fits), sep="\n")
 
 
 if __name__ == "__main__":

@@ -38,6 +38,7 @@ PAUSE_S = 1.2
 EDGE_MS = 300  # Less than a turn's padding. Its edges move a little with what came before it.
 SETTLE_S = 4
 VICTIMS = {"Transcriber": 14, "SessionActor": 16, "Ingress": 14, "node": 6}  # In every 50 faults.
+SESSION_ID = "0" * 32
 POLICY = Policy(name=DEFAULT_NAME)
 
 
@@ -69,8 +70,8 @@ def rehearse(clips: list[Clip], model: str) -> list[Line]:
     for clip in clips:
         audio = np.pad(clip.audio(), (RATE // 5, int((PAUSE_S - 0.2) * RATE)))
         pcm = to_pcm(audio[: len(audio) // 320 * 320])
-        session = Session("0" * 32, request, settings.load_profiles(), engine.capabilities, 0, POLICY)
-        frames = Frames(list(Framer(PCM, session.id).frames(pcm)))
+        session = Session(SESSION_ID, request, settings.load_profiles(), engine.capabilities, 0, POLICY)
+        frames = Frames(list(Framer(PCM, SESSION_ID).frames(pcm)))
         heard = [event for _, event in drive(session, [(0, frames), (0, Close())], engine.submit)]
         endings = [event for event in heard if isinstance(event, events.Terminal)]
         if len(endings) == 1 and any(isinstance(event, events.Committed) for event in heard):

@@ -21,3 +21,10 @@ def together(*coroutines):
 
 def alone(coroutine):
     return together(coroutine)[0][0]
+
+
+def innermost(engine):
+    """A loaded engine without its workers, coverage and calibration."""
+    while hasattr(engine, "engine"):
+        engine = engine.engine
+    return engine

@@ -27,7 +27,7 @@ async def reply(conversation, clips):
         HOLDS[decision.session_id] = decision.idempotency_key
         yield Clip.from_samples("Really?", spoken("no"), RATE)
     elif decision and decision.reasons and decision.verdict == "commit":
-        yield Clip.from_samples("Done.", spoken("no"), RATE)
+        yield Clip.from_samples("Done.", spoken("weather"), RATE)
     elif units(conversation.text) == "7":
         yield Clip.from_samples(json.dumps(conversation.messages), spoken("yes"), RATE)
     else:

@@ -23,8 +23,8 @@ def cost(judged: Sequence[Judged], policy: Policy, critical_cost: float) -> floa
 
 def search_thresholds(judged: Sequence[Judged], start: Policy, critical_cost: float) -> Policy:
     """It descends from `start`, one threshold at a time. A kind that is always confirmed stays so."""
-    kinds: list[EntityKind | None] = [None]
-    kinds += [kind for kind in DEFAULT_ENTITIES if start.needs(kind) != "confirm"]
+    kinds: list[EntityKind | None] = [kind for kind in DEFAULT_ENTITIES if start.needs(kind) != "confirm"]
+    kinds.insert(0, None)
     best, settled = start, None
     while best != settled:
         settled = best

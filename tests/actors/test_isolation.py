@@ -109,7 +109,7 @@ async def test_the_next_sessions_get_neither_the_last_ones_language_nor_its_prom
     async def finals(**transcription):
         """Two at once, so that each of the server's actors has one."""
         calls = await asyncio.gather(
-            *(call(server.url, "weather", transcription=transcription) for _ in range(2))
+            *(call(server.url, "weather", transcription=transcription, gate=False) for _ in range(2))
         )
         return {
             (e.text, e.language, e.transcription_profile)

@@ -122,7 +122,7 @@ async def test_a_dropped_file_is_heard_to_its_last_word_on_a_phone(page, server)
 
 
 async def test_a_held_final_is_confirmed_and_the_agent_replies(page, server, say):
-    say(0.3, "delivery")
+    say(0.3, "amount")
     await unlock(page, server.url)
     await page.get_by_role("switch", name="Reply").check()
     await press(page, "Start listening")
@@ -130,7 +130,7 @@ async def test_a_held_final_is_confirmed_and_the_agent_replies(page, server, say
     await expect(final.locator(".badge")).to_have_text("Held")
     await expect(page.get_by_role("switch")).to_be_disabled()
     await expect(final.locator("mark").first).to_have_text("worth")
-    await expect(final.locator(".reasons")).to_contain_text("The term package")
+    await expect(final.locator(".reasons")).to_contain_text("The term worth")
     await expect(final.locator(".time-left")).to_have_text(re.compile(r"\d:\d\d left"))
     await expect(replies.first.locator(".total")).to_have_text(re.compile(r"\d+ ms"))
     await press(page, "Confirm")
@@ -144,7 +144,7 @@ async def test_a_held_final_is_confirmed_and_the_agent_replies(page, server, say
 
 async def test_holds_are_answered_after_their_session_unless_somebody_came_first(page, server, tmp_path):
     await unlock(page, server.url)
-    await pick(page, tmp_path / "call.wav", wav("delivery", 1, "delivery"))
+    await pick(page, tmp_path / "call.wav", wav("amount", 1, "amount"))
     await expect(page.locator(".hold")).to_have_count(2)
     await expect_status(page, "Ready")
     first, second = await page.locator("li.final").all()

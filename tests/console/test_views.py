@@ -124,6 +124,23 @@ async def test_a_hold_ends_by_an_event_or_by_its_time_and_outlasts_a_refused_key
     await expect(waiting.get_by_role("button")).to_have_count(2)
 
 
+async def test_a_hold_offers_its_other_reading_and_shows_the_one_that_was_committed(page, server):
+    said = final(0, "Pay $15.")
+    other = {"text": "Pay $50.", "entities": []}
+    await show(
+        page,
+        server,
+        said,
+        decision(events.Held, said, "In doubt.", expires_at_ms=3_600_000, alternative=other),
+    )
+    commit = decision(events.Committed, said.model_copy(update={"text": other["text"]}), "It was confirmed.")
+    await page.route(
+        "**/confirm?alternative=true", lambda route: route.fulfill(body=commit.model_dump_json())
+    )
+    await page.get_by_role("button", name="Use the other reading").click()
+    await expect(page.locator("li .text")).to_have_text("Pay $50.")
+
+
 async def test_a_reply_keeps_one_row_through_its_pauses(page, server):
     rows = await show(
         page,

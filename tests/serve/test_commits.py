@@ -79,9 +79,9 @@ async def test_the_verdict_on_a_number_is_the_same_on_every_protocol_and_profile
             yield protocols.Line(session.send, finals)
 
     for protocol in (*protocols.PROTOCOLS, safe):
-        (decision,) = await decisions_on(server, protocol, 0.3, "order", 1)
+        (decision,) = await decisions_on(server, protocol, 0.3, "seven", 1.5)
         assert (decision["verdict"], decision["reasons"]) == ("commit", []), protocol
-        assert [(each["value"], each["confidence"] > 0.5) for each in decision["entities"]] == [("2", True)]
+        assert [(each["value"], each["confidence"] > 0.5) for each in decision["entities"]] == [("7", True)]
 
 
 @pytest.mark.parametrize("way", ["realtime", "deepgram", "twilio"])

@@ -19,7 +19,7 @@ from auricle.speech.jobs import Job
 from auricle.speech.recognition.guards import with_voice
 from auricle.speech.scheduling.workers import Workers
 from benchmarks.corpus import RATE, decode_audio, error_rate, units
-from tests.passes import alone, together
+from tests.passes import alone, innermost, together
 from tests.recordings import CLIPS, corpus, scene, silence, spoken
 
 WEATHER = "What is the weather like in London today?"
@@ -49,7 +49,7 @@ def recording(name, text):
 
 
 def test_a_sentence_has_text_language_and_confidence(engine):
-    transcript = hear(engine, "weather")
+    transcript = hear(Workers(innermost(engine)), "weather")
     assert (transcript.text, transcript.language, transcript.words) == (WEATHER, "en", None)
     assert 0.7 < transcript.confidence < 1
 
@@ -103,14 +103,14 @@ def test_endless_context_and_control_tokens_do_no_harm(engine):
 @pytest.mark.parametrize("speech", [1, 150, 1497])
 def test_an_encoding_has_few_keys_that_weigh_as_much_as_the_full_window(onnx, speech):
     weights = np.exp(
-        alone(onnx.engine.model.backend._encoder(hiss(speech / 50), "usual")).inputs["log_weights"]
+        alone(innermost(onnx).model.backend._encoder(hiss(speech / 50), "usual")).inputs["log_weights"]
     )
     assert weights.sum() == pytest.approx(1500, abs=17)
     assert len(weights) < speech / 2 + 135
 
 
 def test_the_usual_encoding_predicts_as_the_exact_one_does(onnx):
-    backend = onnx.engine.model.backend
+    backend = innermost(onnx).model.backend
     task, tokens = backend.vocabulary.task("en"), backend.vocabulary.encode(f" {WEATHER}")
     usual, exact = (
         alone(alone(backend.encode(turn(spoken("weather")), detail)).align(task, tokens))
@@ -159,7 +159,7 @@ def test_utterances_that_share_passes_get_exactly_what_they_get_alone(onnx):
 
 
 def test_faster_whisper_gives_each_caller_in_a_batch_what_it_would_get_alone(engines):
-    backend = engines("faster-whisper").engine.model.backend
+    backend = innermost(engines("faster-whisper")).model.backend
     task = backend.vocabulary.task("en")
 
     def compare(call, *columns, sizes=(2,)):
@@ -189,7 +189,7 @@ def test_faster_whisper_gives_each_caller_in_a_batch_what_it_would_get_alone(eng
 
 @pytest.mark.parametrize(("name", "language"), [("librispeech", "en"), ("mandarin", "zh")])
 def test_a_first_turn_is_heard_as_a_later_one_in_its_language_would_be(onnx, name, language):
-    audio = corpus(name)[0].audio()
+    audio, onnx = corpus(name)[0].audio(), Workers(innermost(onnx))
     first, later = (hear(onnx, audio, previous_language=previous) for previous in (None, language))
     assert (first.text, first.confidence) == (later.text, pytest.approx(later.confidence, abs=0.002))
 
@@ -260,7 +260,7 @@ def test_only_a_final_that_loops_gets_the_full_window(onnx, partial, encodings):
         return Decoding(tuple(encoded._vocabulary.encode(" What is" + " the" * 40)), -0.1, finished=False)
 
     with patch.object(OnnxEncoding, "decode", stuck), spy(OnnxBackend, "encode") as encode:
-        assert hear(onnx, "weather", partial=partial).text == "What is the"
+        assert hear(Workers(innermost(onnx)), "weather", partial=partial).text == "What is the"
     assert encode.call_count == encodings
 
 

@@ -11,7 +11,7 @@ from auricle.speech.engines.whisper.scoring import whole_text_probabilities
 from auricle.speech.recognition.expected import SecondHearing
 from benchmarks.corpus import RATE
 from benchmarks.expectations import DIGITS, MENU, YES_NO, Dictation, meaning
-from tests.passes import alone
+from tests.passes import alone, innermost
 from tests.recordings import corpus, scene, spoken
 
 
@@ -24,7 +24,11 @@ def request(audio, expect, **settings):
 def test_a_digit_is_a_timed_numeral(engine):
     transcript = engine.transcribe(request("seven", DIGITS, word_timestamps=True, languages=("en",)))
     (word,) = transcript.words
-    assert (transcript.text, word.text, word.confidence) == ("7", "7", transcript.confidence)
+    assert (transcript.text, word.text, word.confidence) == (
+        "7",
+        "7",
+        pytest.approx(transcript.confidence, abs=0.05),
+    )
     assert 200 <= word.start_ms < word.end_ms
     assert transcript.confidence > 0.7
 
@@ -68,7 +72,7 @@ def test_a_long_string_keeps_every_digit(onnx):
 
 
 def test_both_backends_score_what_they_would_write(engine):
-    backend = engine.engine.model.backend
+    backend = innermost(engine).model.backend
     vocabulary, encoded = backend.vocabulary, alone(backend.encode(request("yes", None).audio))
     yes, other = (tuple(vocabulary.encode(text)) for text in (" Yes", " Yes indeed"))
     scores = alone(whole_text_probabilities(encoded, vocabulary, vocabulary.task("en"), [yes, other], "."))

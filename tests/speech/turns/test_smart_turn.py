@@ -8,6 +8,7 @@ import pytest
 import soxr
 
 from auricle.speech import events as e
+from auricle.speech.audio.normalizer import level
 from auricle.speech.engines import Capabilities, Request, Transcript
 from auricle.speech.errors import AuricleError
 from auricle.speech.recognition.adapter import Adapted
@@ -70,7 +71,7 @@ def test_any_engine_at_any_rate_is_judged_only_when_asked(model):
     assert engine.transcribe(Request(audio)).completeness is None
     judged = engine.transcribe(Request(audio, judge_turn=True))
     assert judged.completeness == pytest.approx(
-        model.probability(soxr.resample(audio, 48_000, 16_000)), abs=0.01
+        model.probability(soxr.resample(level(audio), 48_000, 16_000)), abs=0.01
     )
 
 
