@@ -30,7 +30,7 @@ PROMPT_ECHO_LETTERS = 4
 
 _COURTESIES = re.compile(r"(bye)+|(thankyou|thanks)(verymuch|somuch)?|谢谢")
 _STOCK_PHRASES = re.compile(
-    r"you|so|谢谢大家"
+    r"you|so|(谢谢大家)+"
     r"|(ha)+h?|(a+h+)+|ow|[哈啊]+"  # What it writes for barks, sneezes and cries.
     r"|.*(forwatching|seeyounexttime|(?<!un)subscribe(to(my|our|the)channel|formore)|(likeand|please)subscribe|subtitlesby|amaraorg|字幕[由组志制b]|点赞.*订阅|订阅.*(点赞|频道)|[谢感]谢(观看|收看)).*"
 )

@@ -38,8 +38,8 @@ def hinted_prompt(vocabulary: Vocabulary, hints: Sequence[str], language: str) -
 
 
 def echoes_style(text: str) -> bool:
-    """When it cannot make the words out, Whisper may copy our example instead."""
-    return "这个project很好" in text.replace(" ", "")
+    """When it cannot make the words out, Whisper may copy our example instead, or round it off with thanks."""
+    return any(part in text.replace(" ", "") for part in ("这个project很好", "谢谢大家"))
 
 
 def _hotwords(vocabulary: Vocabulary, hotwords: tuple[str, ...], language: str) -> list[int]:
