@@ -20,7 +20,7 @@ class SecondOpinion:
 
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
-        self._known: dict[str, str] = {}
+        self._known: dict[tuple[str, int], str] = {}
 
     async def on(self, request: Request, first: Transcript) -> str | None:
         """The text with the second model's words around its key facts. None if it has none."""
@@ -34,7 +34,9 @@ class SecondOpinion:
         if not key:
             return None
         start, stop = max(key[0] - CONTEXT_WORDS, 0), min(key[-1] + 1 + CONTEXT_WORDS, len(words))
-        own, asked = text[ends[start] : ends[stop]].strip(), letters(text[: ends[stop]])
+        own = text[ends[start] : ends[stop]].strip()
+        # At the turn's end, new audio may hold a word that the first model missed.
+        asked = letters(text[: ends[stop]]), len(request.audio) if stop == len(words) else 0
         if asked not in self._known:
             start_ms = max(words[start].start_ms - MARGIN_MS, 0) if start else 0
             end_ms = words[stop - 1].end_ms + MARGIN_MS if stop < len(words) else None
