@@ -38,7 +38,7 @@ def hinted_prompt(vocabulary: Vocabulary, hints: Sequence[str], language: str) -
 
 
 def echoes_style(text: str) -> bool:
-    """When it cannot make the words out, Whisper may copy our example instead, or round it off with thanks."""
+    """When it cannot make the words out, Whisper may copy our example, or round it off with thanks."""
     return any(part in text.replace(" ", "") for part in ("这个project很好", "谢谢大家"))
 
 
