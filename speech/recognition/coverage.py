@@ -16,6 +16,7 @@ from ..entities.numerals import only_digits
 from ..text.spelling import letters, spelling_of
 from ..text.words import join_texts
 from .guards import with_voice
+from .margins import is_tight, with_margins, without_margins
 from .words import floored
 
 SLACK_MS = 150
@@ -82,6 +83,11 @@ class _CoveredStream(Stream):
     async def read(self, request: Request) -> Transcript:
         if request.partial or request.known_text is not None:
             return await self._stream.read(request)
+        if is_tight(request):
+            return without_margins(await self._cover(with_margins(request)), request)
+        return await self._cover(request)
+
+    async def _cover(self, request: Request) -> Transcript:
         timed = replace(with_voice(request), word_timestamps=True)
         heard = await self._stream.read(timed)
         for _ in range(MOST_HEARINGS if heard.text else 0):

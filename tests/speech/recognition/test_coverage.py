@@ -48,5 +48,11 @@ def test_a_dictated_number_covers_its_pauses():
     assert hear(speech(6_000), number)[0].unheard_ms == 0
 
 
+def test_a_word_that_was_cut_tight_is_heard_with_silence_around_it_and_keeps_its_times():
+    heard, (padded,) = hear(speech(300), words("Five.", start_ms=280))
+    assert (len(padded.audio), padded.audio[: 16 * 300].any()) == (16 * 800, False)
+    assert [(word.start_ms, word.end_ms) for word in heard.words] == [(0, 280)]
+
+
 def test_words_are_given_only_on_request():
     assert hear(speech(1_200, word_timestamps=False), words(ENGLISH))[0].words is None
