@@ -27,7 +27,7 @@ from .server import AURICLE, Server
 
 MINUTES = (0.05, 5)
 CALL_RATE = 8_000
-DONE_AFTER_S = 3
+DONE_AFTER_S = 20  # Longer than a slow CPU takes for the turns that a session has out at once.
 Way = Callable[[Path], float]
 """Gives the seconds that a recording took."""
 

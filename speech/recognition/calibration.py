@@ -36,7 +36,8 @@ def word_signs(heard: Transcript) -> list[Signs]:
         | {
             "own": _log_odds(word.confidence or 0),
             "agreed": at in agreed,
-            "disputed": second is not None and at not in agreed,
+            "disputed": (is_disputed := second is not None and at not in agreed),
+            "disputed_alone": is_disputed and len(words) == 1,
         }
         for at, word in enumerate(words)
     ]

@@ -67,12 +67,17 @@ class Utterance:
 
     def __init__(self, model: Parakeet) -> None:
         self._model, self._captions = model, Captions()
+        self._whole: tuple[int, ParakeetEncoded] | None = None  # The latest, with its length in samples.
 
     async def __call__(self, request: Request) -> ParakeetEncoded:
+        if not request.partial and self._whole and self._whole[0] == len(request.audio):
+            return self._whole[1]
         start, kept_until = self._captions.plan(request)
         audio = request.audio[start.origin * FRAME_SAMPLES :]
         frames, past = await self._model.encoder(audio, start.past, kept_until)
-        return ParakeetEncoded(self._model, self._captions, request, frames, start, past)
+        encoded = ParakeetEncoded(self._model, self._captions, request, frames, start, past)
+        self._whole = self._whole if request.partial else (len(request.audio), encoded)
+        return encoded
 
 
 class ParakeetEncoded:
