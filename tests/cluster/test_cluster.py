@@ -13,16 +13,15 @@ async def until(condition):
             await asyncio.sleep(1)
 
 
-async def test_replicas_and_nodes_come_and_go_with_the_load_and_no_final_is_lost(new_database, tmp_path):
+async def test_replicas_and_nodes_come_and_go_with_the_load_and_no_final_is_lost(new_database):
     def replicas():
         return len(titled(cluster.processes(), "Transcriber"))
 
     lines = faults.rehearse([CLIPS["weather"], CLIPS["delivery"]], MODEL)
-    (policy := tmp_path / "policy.toml").write_text(faults.POLICY)
     settings = {"engine": "tests.slow_engine:SlowEngine", "max_replicas": 2, "scale_down_s": 2}
     callers, is_talking = [faults.Caller() for _ in range(3)], True
     with Cluster(1, 2) as cluster:
-        with Server(cluster, api_key="k", store_url=new_database(), policy=policy, **settings) as server:
+        with Server(cluster, api_key="k", store_url=new_database(), **settings) as server:
             (first_node,) = cluster.worker_nodes()
             assert replicas() == len(titled(first_node.children(), "SessionActor")) == 1
             async with asyncio.TaskGroup() as tasks:

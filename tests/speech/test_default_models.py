@@ -60,9 +60,16 @@ def test_parakeet_times_a_known_text_and_takes_hints(default):
     assert [w.start_ms for w in timed.words[:7]] == pytest.approx(
         [w.start_ms for w in heard.words[:7]], abs=160
     )
-    assert "Lundon" in parakeet.transcribe(Request(audio, hotwords=("Lundon",))).text
     assert parakeet.transcribe(Request(audio, hotwords=("Kubernetes",))).text == heard.text
     assert parakeet.transcribe(Request(scene(0.3, "sixes", 0.3), expect=Expectation("digits"))).text == "666"
+
+
+def test_a_hotword_mends_a_real_name(default):
+    audio = next(clip.audio() for clip in corpus("librispeech") if "HELSTONE" in clip.text)
+    assert (
+        "Helstone"
+        in Workers(innermost(default).english).transcribe(Request(audio, hotwords=("Helstone",))).text
+    )
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["English first", "Mandarin first"])
