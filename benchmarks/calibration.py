@@ -147,7 +147,8 @@ def main() -> None:
         heard += map(Sample.model_validate_json, file.read_text("utf-8").splitlines())
     by_fit = defaultdict(list)
     for each in heard:
-        by_fit[calibration.fit_name(each.heard)] += [each] if each.heard.words else []
+        if each.heard.words:
+            by_fit[calibration.fit_name(each.heard)].append(each)
     fits = {name: fit(own) for name, own in sorted(by_fit.items()) if len(own) >= FEWEST_FINALS}
     calibration.DATA.write_text(json.dumps({"format": 1, "fits": fits}, indent=1) + "\n")
     print(*(f"{name}: fitted on {len(by_fit[name])} finals" for name in fits), sep="\n")

@@ -13,6 +13,7 @@ from .models import Model
 
 Codec = Literal["pcm_s16le", "pcm_s16be", "pcm_f32le", "mulaw", "alaw", "opus"]
 SAMPLE_BYTES: dict[Codec, int] = {"pcm_s16le": 2, "pcm_s16be": 2, "pcm_f32le": 4, "mulaw": 1, "alaw": 1}
+NARROWBAND_HZ = 8_000
 MAX_FRAME_MS = 1000
 MAX_CAPTURE_MS = 2**45  # Unix time in milliseconds fits; in microseconds it does not.
 

@@ -7,13 +7,13 @@ import numpy as np
 import soxr
 
 from ..clips.clip import to_pcm
+from ..contract import NARROWBAND_HZ
 from ..engines import Audio
 from ..errors import AuricleError
 from .archive import Bundle, damage_explained
 from .replay import inputs_of, start_of
 
 MAX_SILENCE_MS = 3_600_000
-NARROWBAND_HZ = 8_000
 
 
 @damage_explained()

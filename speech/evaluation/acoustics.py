@@ -7,11 +7,12 @@ import soxr
 
 from ..audio.codecs import decode_samples
 from ..audio.normalizer import Normalizer
+from ..contract import NARROWBAND_HZ
 from ..engines import Audio
 from ..errors import AuricleError
 from ..files.reader import open_audio
 
-WIDEBAND_HZ, NARROWBAND_HZ = 16_000, 8_000
+WIDEBAND_HZ = 16_000
 LONGEST_S = 3_600
 TELEPHONE_BAND_HZ = (300, 3_400)
 BLOCK_SAMPLES = 2**17

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
+from ..contract import NARROWBAND_HZ
 from ..engines import Capabilities
 from ..errors import AuricleError
 from ..models import explained, read_toml
@@ -77,7 +78,11 @@ class Library:
 
     def pair(self, vad: str | None, transcription: str | None, sample_rate_hz: int) -> Profiles:
         """The profiles with these names, or else the defaults for audio at this rate."""
-        vad = vad or self.default_vad or ("telephone-v2" if sample_rate_hz == 8_000 else "near-field-v1")
+        vad = (
+            vad
+            or self.default_vad
+            or ("telephone-v2" if sample_rate_hz == NARROWBAND_HZ else "near-field-v1")
+        )
         transcription = transcription or self.default_transcription or "balanced-v1"
         return Profiles(self.find(VadProfile, vad), self.find(TranscriptionProfile, transcription))
 

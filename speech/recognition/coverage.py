@@ -131,14 +131,13 @@ def _inserted(heard: Transcript, found: Transcript, gap: Gap) -> Transcript:
     after = [replace(word, start_ms=max(word.start_ms, gap.end_ms)) for word in words[gap.words_before :]]
     text = join_texts([heard.text[:at], found.text, heard.text[at:].strip()])
     words = (*before, *new, *after)
-    seconds = [each.second_opinion for each in (heard, found) if _is_disputed(each)]
     return replace(
         max(heard, found, key=lambda each: len(each.words or ())),
         text=text,
         words=words,
         confidence=floored((heard.confidence or 0) * (found.confidence or 0), words),
         completeness=(heard if after else found).completeness,
-        second_opinion=_with_second(heard, found, at) if seconds else None,
+        second_opinion=_with_second(heard, found, at) if _is_disputed(heard) or _is_disputed(found) else None,
     )
 
 

@@ -67,16 +67,16 @@ class Utterance:
 
     def __init__(self, model: Parakeet) -> None:
         self._model, self._captions = model, Captions()
-        self._whole: tuple[int, ParakeetEncoded] | None = None  # The latest, with its length in samples.
+        self._whole: ParakeetEncoded | None = None  # The latest that is no caption.
 
     async def __call__(self, request: Request) -> ParakeetEncoded:
-        if not request.partial and self._whole and self._whole[0] == len(request.audio):
-            return self._whole[1]
+        if not request.partial and self._whole and np.array_equal(self._whole.audio, request.audio):
+            return self._whole
         start, kept_until = self._captions.plan(request)
         audio = request.audio[start.origin * FRAME_SAMPLES :]
         frames, past = await self._model.encoder(audio, start.past, kept_until)
         encoded = ParakeetEncoded(self._model, self._captions, request, frames, start, past)
-        self._whole = self._whole if request.partial else (len(request.audio), encoded)
+        self._whole = self._whole if request.partial else encoded
         return encoded
 
 
@@ -91,6 +91,7 @@ class ParakeetEncoded:
         past: Past | None,
     ) -> None:
         self._model, self._captions, self._request = model, captions, request
+        self.audio = request.audio
         self._frames, self._start, self._past = frames, start, past
         self._first_frame = start.frame
         self._end = self._first_frame + len(frames)
